@@ -1,0 +1,1 @@
+"""The `pss` command: options and printing."""

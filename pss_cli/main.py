@@ -1,0 +1,25 @@
+"""The `pss` command. Each subcommand imports what it needs when it runs, so help is quick."""
+
+import os
+import sys
+
+import typer
+
+from pss_inference.errors import PssError
+
+app = typer.Typer(
+    help="Cut a run of scanned pages into documents.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+
+
+def main() -> None:
+    # Work is spread over processes; threads within each would only fight for the same cores.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    try:
+        app()
+    except (PssError, OSError) as error:
+        print(f"pss: {error}", file=sys.stderr)
+        sys.exit(1)

@@ -1,0 +1,1 @@
+"""Files to pages, pages to features, features to boundaries, documents to PDFs."""

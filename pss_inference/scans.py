@@ -1,0 +1,192 @@
+"""TIFF, JPEG, PNG and PDF files, read a page at a time. The content decides, not the name."""
+
+import io
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import lru_cache
+from pathlib import Path
+from typing import BinaryIO
+
+import numpy as np
+import pypdfium2
+from natsort import natsorted, ns
+from PIL import ExifTags, Image, TiffImagePlugin, UnidentifiedImageError
+
+from pss_inference.errors import PssError, UnreadableError
+
+MAX_PAGES = 50_000
+MAX_PIXELS = 200_000_000  # A0 at 300 dpi is 140 million.
+PDF_LONG_SIDE = 2200
+Image.MAX_IMAGE_PIXELS = None  # Checked for each page below; Pillow checks only the first.
+
+_SYSTEM_FILES = {"thumbs.db", "desktop.ini"}
+_NEW_SUBFILE_TYPE, _REDUCED_IMAGE = 254, 1
+
+ScanData = Path | bytes
+
+
+@dataclass(frozen=True)
+class PageRef:
+    """One page, from 0, of a file on disk or in memory."""
+
+    data: ScanData
+    index: int
+
+
+class PdfScan:
+    def __init__(self, data: ScanData) -> None:
+        self._pdf = pypdfium2.PdfDocument(data)
+        self._pdf.init_forms()  # Or filled-in fields are not drawn.
+
+    def __len__(self) -> int:
+        return len(self._pdf)
+
+    def grey(self, index: int) -> Image.Image:
+        page = self._pdf[index]
+        try:
+            bitmap = page.render(scale=PDF_LONG_SIDE / max(page.get_size()), grayscale=True)
+            image: Image.Image = bitmap.to_pil().convert("L")
+        finally:
+            page.close()
+        return image
+
+
+class ImageScan:
+    def __init__(self, data: ScanData) -> None:
+        self._data = data
+        self._image = self._open()
+        self._frames = [0]
+        self.format = self._image.format
+        self._damage: str | None = None
+        if isinstance(self._image, TiffImagePlugin.TiffImageFile):
+            self._frames = list(self._tiff_pages(self._image))
+
+    def _open(self) -> Image.Image:
+        file = io.BytesIO(self._data) if isinstance(self._data, bytes) else self._data
+        return Image.open(file, formats=["TIFF", "JPEG", "PNG"])
+
+    def _tiff_pages(self, tiff: TiffImagePlugin.TiffImageFile) -> Iterator[int]:
+        for frame in range(2 * MAX_PAGES + 2):
+            try:
+                tiff.seek(frame)
+            except EOFError:
+                return
+            except Exception:
+                # A file cut short keeps its whole pages; what is lost counts as one more.
+                self._damage = "the file is cut short or damaged from this page on"
+                self._image = self._open()
+                yield frame
+                return
+            if not tiff.tag_v2.get(_NEW_SUBFILE_TYPE, 0) & _REDUCED_IMAGE:
+                yield frame
+
+    def __len__(self) -> int:
+        return len(self._frames)
+
+    def frame(self, index: int) -> Image.Image:
+        """The page as stored, not yet decoded. It is valid until the next call."""
+        if self._damage and index == len(self) - 1:
+            raise UnreadableError(self._damage)
+        if self.format == "TIFF":
+            self._image.seek(self._frames[index])
+        else:
+            self._image = self._open()
+        width, height = self._image.size
+        if width * height > MAX_PIXELS:
+            raise UnreadableError(f"{width} x {height} pixels is past the limit of {MAX_PIXELS:,}")
+        return self._image
+
+    def grey(self, index: int) -> Image.Image:
+        image = self.frame(index)
+        shrink = max(image.size) // PDF_LONG_SIDE or 1
+        image.draft("L", (image.width // shrink or 1, image.height // shrink or 1))
+        x_dpi, y_dpi = resolution(image)
+        grey = flatten(image).convert("L")
+        if x_dpi != y_dpi:  # A fax's pixels are not square.
+            finer = max(x_dpi, y_dpi)
+            size = round(grey.width * finer / x_dpi), round(grey.height * finer / y_dpi)
+            grey = grey.resize(size, Image.Resampling.BILINEAR)
+        # Pillow has turned a TIFF already, and removed its tag.
+        return grey.rotate(-exif_rotation(image), expand=True)
+
+
+def exif_rotation(image: Image.Image) -> int:
+    """The clockwise turn, in degrees, that the file asks for."""
+    return {3: 180, 6: 90, 8: 270}.get(image.getexif().get(ExifTags.Base.Orientation, 1), 0)
+
+
+def resolution(image: Image.Image) -> tuple[float, float]:
+    """Dots per inch across and down. A missing or absurd value gives a page 11 inches long."""
+    x_dpi, y_dpi = (float(dpi) for dpi in image.info.get("dpi", (0, 0)))
+    if 75 <= x_dpi <= 2400 and 75 <= y_dpi <= 2400 and 1 / 3 < x_dpi / y_dpi < 3:
+        return x_dpi, y_dpi
+    return max(image.size) / 11, max(image.size) / 11
+
+
+def flatten(image: Image.Image) -> Image.Image:
+    """The image with at most 8 bits a sample, and white paper behind any transparency."""
+    if image.mode.startswith("I"):  # A plain conversion clips 16-bit grey to white.
+        return Image.fromarray((np.asarray(image) >> 8).astype(np.uint8))
+    if image.has_transparency_data:
+        paper = Image.new("RGBA", image.size, "white")
+        return Image.alpha_composite(paper, image.convert("RGBA")).convert("RGB")
+    return image
+
+
+@contextmanager
+def decoding() -> Iterator[None]:
+    """Report whatever a decoder raises on bad input as an UnreadableError."""
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            yield
+    except UnreadableError:
+        raise
+    except UnidentifiedImageError as error:
+        raise UnreadableError("not a TIFF, JPEG, PNG or PDF file, or a damaged one") from error
+    except Exception as error:
+        if "password" in str(error).lower():
+            raise UnreadableError("the PDF needs a password") from error
+        raise UnreadableError(f"cannot be decoded: {error}") from error
+
+
+def open_scan(data: ScanData) -> PdfScan | ImageScan:
+    with decoding():
+        file: BinaryIO = io.BytesIO(data) if isinstance(data, bytes) else data.open("rb")
+        with file:
+            start = file.read(1024)
+        if not start:
+            raise UnreadableError("the file is empty")
+        scan = PdfScan(data) if b"%PDF-" in start else ImageScan(data)
+        if not 0 < len(scan) <= MAX_PAGES:
+            raise UnreadableError(f"a file must hold between 1 and {MAX_PAGES:,} pages")
+        return scan
+
+
+@lru_cache(maxsize=2)
+def _recent_scan(data: ScanData, _changed: int) -> PdfScan | ImageScan:
+    return open_scan(data)
+
+
+def load_page(page: PageRef) -> Image.Image:
+    """The page in grey, with square pixels. The file stays open for its next pages."""
+    with decoding():
+        changed = page.data.stat().st_mtime_ns if isinstance(page.data, Path) else 0
+        return _recent_scan(page.data, changed).grey(page.index)
+
+
+def scan_files(path: Path) -> list[Path]:
+    """The file itself, or a folder's files with scan2 before scan10, less the system's own."""
+    if not path.exists():
+        raise PssError(f"{path}: no such file or folder")
+    if not path.is_dir():
+        return [path]
+    files = [file for file in path.iterdir() if file.is_file() and not is_system_file(file)]
+    if not files:
+        raise PssError(f"{path}: the folder holds no files")
+    return natsorted(files, key=lambda file: file.name, alg=ns.IGNORECASE)
+
+
+def is_system_file(path: Path) -> bool:
+    return path.name.startswith(".") or path.name.lower() in _SYSTEM_FILES

@@ -1,0 +1,206 @@
+"""The step from one page to the next: pure, in order, and with a state of bounded size."""
+
+from collections.abc import Sequence
+from typing import Protocol
+
+from pydantic import BaseModel
+
+from pss_inference.events import (
+    CloseReason,
+    DocumentCompleted,
+    DocumentStarted,
+    Event,
+    PageRejected,
+    PageSkipped,
+    Position,
+    Source,
+    StreamClosed,
+)
+from pss_inference.features import Blank, EncodedPage, Features, Rejected, Separator
+
+CONTEXT_PAGES = 2
+MAX_REVIEW_PAGES = 100
+# A document is ended once it lacks this many pages, so that the list of them stays bounded.
+MAX_OMITTED = 10_000
+
+
+class Judge(Protocol):
+    """The part of a model that `step` uses."""
+
+    @property
+    def id(self) -> str:
+        """Differs between any two models, whose features must never be compared."""
+
+    @property
+    def review_below(self) -> float:
+        """A decision whose probability of being right is lower than this is doubtful."""
+
+    def probability(self, context: Sequence[Features], page: Features) -> float:
+        """That `page` starts a document, given one or two pages before it, oldest first."""
+
+
+class OpenDocument(BaseModel):
+    """A run of pages. It has no `id` until a page with content makes it a document."""
+
+    id: str | None = None
+    first_page: int
+    last_page: int
+    first: Position
+    last: Position
+    omitted: tuple[int, ...] = ()
+    review_pages: tuple[int, ...] = ()
+
+    def doubt(self, page: int) -> None:
+        if page not in self.review_pages and len(self.review_pages) < MAX_REVIEW_PAGES:
+            self.review_pages += (page,)
+
+
+class StreamState(BaseModel):
+    stream: str
+    stream_id: str
+    partition: int = 0
+    pages: int = 0
+    documents: int = 0
+    last_page: int = 0
+    after_separator: bool = False
+    model: str = ""
+    context: tuple[Features, ...] = ()
+    document: OpenDocument | None = None
+
+
+def step(
+    model: Judge,
+    state: StreamState,
+    page: EncodedPage,
+    position: Position,
+    number: int | None = None,
+) -> tuple[StreamState, list[Event]]:
+    """Take the stream's next page. A `number` past the next one marks those between as missing."""
+    change = _Change(state)
+    change.take(model, page, position, number or state.last_page + 1)
+    return change.state, change.events
+
+
+def flag(state: StreamState) -> StreamState:
+    """Mark the latest page for review, for a cause that only the caller can see."""
+    flagged = _Change(state).state
+    if flagged.document:
+        flagged.document.doubt(flagged.last_page)
+    return flagged
+
+
+def close(state: StreamState, reason: CloseReason) -> list[Event]:
+    """The last events of a stream."""
+    change = _Change(state)
+    change.complete()
+    change.emit(StreamClosed, pages=state.pages, documents=change.state.documents, reason=reason)
+    return change.events
+
+
+class _Change:
+    """A private copy of a state, and the events that changing it gives."""
+
+    def __init__(self, state: StreamState) -> None:
+        document = state.document.model_copy() if state.document else None
+        self.state = state.model_copy(update={"document": document})
+        self.events: list[Event] = []
+
+    def emit(self, kind: type[Event], **data: object) -> None:
+        self.events.append(kind(stream=self.state.stream, stream_id=self.state.stream_id, **data))
+
+    def take(self, model: Judge, page: EncodedPage, position: Position, number: int) -> None:
+        state = self.state
+        if number <= state.last_page:
+            raise ValueError(f"page {number} does not follow page {state.last_page}")
+        gap = number > state.last_page + 1
+        is_back = state.after_separator and isinstance(page, Blank) and not gap
+        state.pages += 1
+        state.last_page = number
+        state.after_separator = isinstance(page, Separator)
+        if state.document and gap:
+            state.document.doubt(number)
+            if len(state.document.omitted) + number - state.document.last_page > MAX_OMITTED:
+                self.complete()
+
+        if state.after_separator or is_back:
+            # Blank pages with no document yet wait for the next one, beyond the separator.
+            if state.document and state.document.id:
+                self.complete()
+            reason = "separator sheet" if state.after_separator else "back of a separator sheet"
+            self.emit(PageSkipped, page=number, reason=reason)
+            return
+
+        if isinstance(page, Features):
+            document = self.decide(model, page, position, number)
+        else:
+            document = self.extend(position, number)
+        if gap:
+            document.doubt(number)
+        if isinstance(page, Rejected):
+            document.omitted += (number,)
+            document.doubt(number)
+            self.emit(PageRejected, page=number, reason=page.reason)
+        if len(document.omitted) >= MAX_OMITTED:
+            self.complete()
+
+    def decide(self, model: Judge, page: Features, position: Position, number: int) -> OpenDocument:
+        state, before = self.state, self.state.document
+        if state.model != model.id:
+            state.model, state.context = model.id, ()
+        probability, doubtful = 1.0, False
+        if before and before.id:
+            # After a change of model there is nothing to compare with: cut, and ask for review.
+            probability = model.probability(state.context, page) if state.context else 0.5
+            doubtful = not state.context or max(probability, 1 - probability) < model.review_below
+            # A page that could not be read may have been the real first page.
+            doubtful |= before.omitted[-1:] == (number - 1,)
+            if doubtful:
+                before.doubt(number)
+            if probability >= 0.5:
+                self.complete()
+        else:
+            state.context = ()
+        document = self.extend(position, number)
+        if doubtful:
+            document.doubt(number)
+        if document.id is None:
+            self.start(document, probability)
+        state.context = (*state.context, page)[-CONTEXT_PAGES:]
+        return document
+
+    def extend(self, position: Position, number: int) -> OpenDocument:
+        document = self.state.document or OpenDocument(
+            first_page=number, last_page=number, first=position, last=position
+        )
+        document.omitted += tuple(range(document.last_page + 1, number))
+        document.last_page, document.last = number, position
+        self.state.document = document
+        return document
+
+    def start(self, document: OpenDocument, confidence: float) -> None:
+        self.state.documents += 1
+        document.id = f"{self.state.stream_id}-d{self.state.documents}"
+        self.emit(
+            DocumentStarted,
+            document=document.id,
+            page=document.first_page,
+            confidence=round(confidence, 4),
+        )
+
+    def complete(self) -> None:
+        document, self.state.document = self.state.document, None
+        if document is None or len(document.omitted) > document.last_page - document.first_page:
+            return
+        if document.id is None:  # It holds blank pages only.
+            document.doubt(document.first_page)
+            self.start(document, 1.0)
+        self.emit(
+            DocumentCompleted,
+            document=document.id,
+            first_page=document.first_page,
+            last_page=document.last_page,
+            needs_review=bool(document.review_pages),
+            review_pages=document.review_pages,
+            omitted=document.omitted,
+            source=Source(partition=self.state.partition, first=document.first, last=document.last),
+        )

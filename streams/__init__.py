@@ -1,0 +1,1 @@
+"""The Kafka side: wire format, the Faust worker, publishing and metrics."""

@@ -1,0 +1,1 @@
+"""Data sets, training recipes and scoring."""
