@@ -5,6 +5,8 @@ import sys
 
 import typer
 
+from pss_cli import files, service
+from pss_cli.printing import set_up_logging
 from pss_inference.errors import PssError
 
 app = typer.Typer(
@@ -13,11 +15,14 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
+for commands in (files, service):
+    app.add_typer(commands.app)
 
 
 def main() -> None:
     # Work is spread over processes; threads within each would only fight for the same cores.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    set_up_logging()
     try:
         app()
     except (PssError, OSError) as error:

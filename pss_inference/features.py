@@ -4,6 +4,7 @@ from base64 import b64decode, b64encode
 from dataclasses import dataclass
 from typing import Annotated, Any
 
+import numpy as np
 import safetensors.numpy
 from numpy.typing import NDArray
 from pydantic import BaseModel, PlainSerializer, PlainValidator
@@ -13,21 +14,27 @@ Arrays = dict[str, Array]
 
 
 def _to_text(arrays: Arrays) -> str:
-    return b64encode(safetensors.numpy.save(arrays)).decode()
+    packed = {name: np.ascontiguousarray(array) for name, array in arrays.items()}
+    return b64encode(safetensors.numpy.save(packed)).decode()
 
 
 def _from_text(value: str | Arrays) -> Arrays:
     return safetensors.numpy.load(b64decode(value)) if isinstance(value, str) else value
 
 
-class Features(BaseModel, frozen=True):
-    """All that a model keeps of one page. It survives a trip through JSON bit for bit.
-
-    The networks' arrays include `text` (the text embedding) and `topics` (the topic vector).
-    """
+class _PageData(BaseModel, frozen=True):
+    """Arrays and lines of text, which survive a trip through JSON bit for bit."""
 
     arrays: Annotated[Arrays, PlainValidator(_from_text), PlainSerializer(_to_text)]
     lines: tuple[str, ...] = ()
+
+
+class Reading(_PageData, frozen=True):
+    """What a reader takes from a page for the networks to work on."""
+
+
+class Features(_PageData, frozen=True):
+    """All that a model keeps of a page, its embedding (`text`) and `topics` among the arrays."""
 
 
 @dataclass(frozen=True)
@@ -47,4 +54,5 @@ class Rejected:
     reason: str
 
 
+ReadPage = Reading | Blank | Separator
 EncodedPage = Features | Blank | Separator | Rejected

@@ -1,10 +1,10 @@
 """TIFF, JPEG, PNG and PDF files, read a page at a time. The content decides, not the name."""
 
 import io
+import os
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
 from typing import BinaryIO
@@ -25,14 +25,6 @@ _SYSTEM_FILES = {"thumbs.db", "desktop.ini"}
 _NEW_SUBFILE_TYPE, _REDUCED_IMAGE = 254, 1
 
 ScanData = Path | bytes
-
-
-@dataclass(frozen=True)
-class PageRef:
-    """One page, from 0, of a file on disk or in memory."""
-
-    data: ScanData
-    index: int
 
 
 class PdfScan:
@@ -141,7 +133,7 @@ def decoding() -> Iterator[None]:
     try:
         with warnings.catch_warnings(action="ignore"):
             yield
-    except UnreadableError:
+    except PssError:
         raise
     except UnidentifiedImageError as error:
         raise UnreadableError("not a TIFF, JPEG, PNG or PDF file, or a damaged one") from error
@@ -151,10 +143,13 @@ def decoding() -> Iterator[None]:
         raise UnreadableError(f"cannot be decoded: {error}") from error
 
 
+def as_file(data: ScanData) -> BinaryIO:
+    return io.BytesIO(data) if isinstance(data, bytes) else data.open("rb")
+
+
 def open_scan(data: ScanData) -> PdfScan | ImageScan:
     with decoding():
-        file: BinaryIO = io.BytesIO(data) if isinstance(data, bytes) else data.open("rb")
-        with file:
+        with as_file(data) as file:
             start = file.read(1024)
         if not start:
             raise UnreadableError("the file is empty")
@@ -165,15 +160,23 @@ def open_scan(data: ScanData) -> PdfScan | ImageScan:
 
 
 @lru_cache(maxsize=2)
-def _recent_scan(data: ScanData, _changed: int) -> PdfScan | ImageScan:
+def _kept_open(data: ScanData, _changed: int) -> PdfScan | ImageScan:
     return open_scan(data)
 
 
-def load_page(page: PageRef) -> Image.Image:
-    """The page in grey, with square pixels. The file stays open for its next pages."""
+def recent_scan(data: ScanData) -> PdfScan | ImageScan:
+    """The file stays open for its next pages."""
+    return _kept_open(data, data.stat().st_mtime_ns if isinstance(data, Path) else 0)
+
+
+def count_pages(data: ScanData) -> int:
+    return len(open_scan(data))
+
+
+def load_page(data: ScanData, index: int) -> Image.Image:
+    """A page, from 0, in grey with square pixels."""
     with decoding():
-        changed = page.data.stat().st_mtime_ns if isinstance(page.data, Path) else 0
-        return _recent_scan(page.data, changed).grey(page.index)
+        return recent_scan(data).grey(index)
 
 
 def scan_files(path: Path) -> list[Path]:
@@ -190,3 +193,8 @@ def scan_files(path: Path) -> list[Path]:
 
 def is_system_file(path: Path) -> bool:
     return path.name.startswith(".") or path.name.lower() in _SYSTEM_FILES
+
+
+def stream_name(path: Path) -> str:
+    """A file's or folder's name, as text that any consumer can take."""
+    return os.fsencode(path.absolute().name).decode(errors="replace") or "scan"

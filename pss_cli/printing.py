@@ -1,0 +1,38 @@
+"""Messages on standard error."""
+
+import logging
+import sys
+from typing import Self
+
+import typer
+
+
+class _CurrentStderr(logging.Handler):
+    """A progress bar swaps standard error while it shows, to keep lines above itself."""
+
+    def emit(self, record: logging.LogRecord) -> None:
+        print(self.format(record), file=sys.stderr, flush=True)
+
+
+def set_up_logging() -> None:
+    logging.basicConfig(format="pss: %(message)s", level=logging.ERROR, handlers=[_CurrentStderr()])
+    for package in ("pss_inference", "streams", "training", "pss_cli"):
+        logging.getLogger(package).setLevel(logging.INFO)
+    # It logs each failed try; the one that matters is raised.
+    logging.getLogger("aiokafka").setLevel(logging.CRITICAL)
+
+
+class Problems:
+    """Bad input is reported as it is met, all else goes on, and the exit status is then 1."""
+
+    def __enter__(self) -> Self:
+        self._any = False
+        return self
+
+    def report(self, message: str) -> None:
+        self._any = True
+        logging.error("%s", message)
+
+    def __exit__(self, kind: type[BaseException] | None, *_: object) -> None:
+        if self._any and kind is None:
+            raise typer.Exit(1)

@@ -1,0 +1,1 @@
+"""What the pool's processes make of a page. Nothing here may import torch."""

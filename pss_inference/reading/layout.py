@@ -1,0 +1,116 @@
+"""Glyphs and lines of print, found from connected components with no OCR."""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from pss_inference.features import Array
+from pss_inference.reading.sheet import quarter
+
+_RULE = 90  # A straight run of ink this long, in pixels, is a rule and not part of a letter.
+_SAMPLE = 200
+
+
+@dataclass(frozen=True)
+class Layout:
+    print: Array  # The sheet less its rules and borders, with white-on-black made black-on-white.
+    glyphs: Array  # (glyphs, 4): left, top, width, height.
+
+
+def find_glyphs(ink: Array) -> Layout:
+    ink = _invert_dark_panels(ink)
+    rules = _opened(ink, _RULE + 1, 1) | _opened(ink, 1, _RULE + 1)
+    ink = cv2.subtract(ink, rules)
+    contours, _ = cv2.findContours(ink, cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)
+    # Outer contours run one way round and holes the other; the area also drops specks.
+    outer = [c for c in contours if len(c) > 3 and cv2.contourArea(c, oriented=True) < -7]
+    boxes = np.array([cv2.boundingRect(c) for c in outer], np.int32).reshape(-1, 4)
+    sides = boxes[:, 2:]
+    return Layout(ink, boxes[(sides.max(1) >= 8) & (sides[:, 1] <= 170) & (sides[:, 0] <= 300)])
+
+
+def _opened(ink: Array, width: int, height: int) -> Array:
+    return cv2.morphologyEx(ink, cv2.MORPH_OPEN, np.ones((height, width), np.uint8))
+
+
+def _invert_dark_panels(ink: Array) -> Array:
+    solid = _opened(cv2.threshold(quarter(ink), 250, 255, cv2.THRESH_BINARY)[1], 25, 1)
+    if not solid.any():
+        return ink
+    panels = cv2.morphologyEx(solid, cv2.MORPH_CLOSE, np.ones((19, 19), np.uint8))
+    return ink ^ cv2.resize(panels, ink.shape[::-1], interpolation=cv2.INTER_NEAREST)
+
+
+def _neighbours(glyphs: Array) -> tuple[Array, Array, Array]:
+    """A sample of glyphs, the nearest other glyph to each, and the offsets between the two."""
+    centres = (glyphs[:, :2] + glyphs[:, 2:] / 2).astype(np.float32)
+    sample = np.arange(0, len(glyphs), len(glyphs) // _SAMPLE + 1)
+    matches = cv2.BFMatcher().knnMatch(centres[sample], centres, k=2)
+    nearest = np.array([pair[1].trainIdx for pair in matches])
+    return glyphs[sample], glyphs[nearest], np.abs(centres[sample] - centres[nearest])
+
+
+def is_sideways(glyphs: Array) -> bool:
+    """Whether the glyphs' nearest neighbours lie above and below them."""
+    if len(glyphs) < 20:
+        return False
+    offsets = _neighbours(glyphs)[2]
+    return bool((offsets[:, 1] > offsets[:, 0]).mean() > 0.6)
+
+
+def is_plainly_upright(glyphs: Array) -> bool:
+    """Latin letters share their baseline more often than their top; capitals tell nothing."""
+    if len(glyphs) < 20:
+        return True
+    one, other, _ = _neighbours(glyphs)
+    tops = np.abs(one[:, 1] - other[:, 1]) <= 1
+    bottoms = np.abs(one[:, 1] + one[:, 3] - other[:, 1] - other[:, 3]) <= 1
+    return bool((bottoms & ~tops).sum() > 1.5 * (tops & ~bottoms).sum() + 4)
+
+
+def skew(glyphs: Array) -> float:
+    """The angle, in degrees, at which the glyphs' feet line up best."""
+    if len(glyphs) < 40:
+        return 0.0
+    angles = np.array(sorted(np.arange(-5, 5.1, 0.25), key=abs))
+    feet = glyphs[:, 1] + glyphs[:, 3] - np.outer(np.tan(np.radians(angles)), glyphs[:, 0])
+    rows = ((feet - feet.min()) / 3).astype(int)
+    return float(angles[np.argmax([np.square(np.bincount(row)).sum() for row in rows])])
+
+
+def find_lines(layout: Layout) -> Array:
+    """Runs of glyphs, cut at wide gaps, from the top down.
+
+    (lines, 6): left, top, right, bottom, number of glyphs, their mean height.
+    """
+    glyphs = layout.glyphs[layout.glyphs[:, 3] >= 7]
+    if not len(glyphs):
+        return np.zeros((0, 6), np.int32)
+    left, top, width, height = glyphs.T
+    reach = np.clip(height, np.median(height), 50)
+    # Each glyph's middle third, widened, is painted on a coarse grid by summing its corners.
+    rows, columns = layout.print.shape[0] // 2 + 2, layout.print.shape[1] // 8 + 2
+    x0, x1 = (np.clip(x // 8, 0, columns - 2) for x in (left - reach, left + width + reach))
+    x0, x1 = x0.astype(int), x1.astype(int) + 1
+    middle, half = top + height // 2, np.minimum(height // 4, 12)
+    y0, y1 = (middle - half) // 2, (middle + half) // 2 + 1
+    corners = np.zeros((rows, columns), np.float32)
+    for y, x, sign in ((y0, x0, 1), (y0, x1, -1), (y1, x0, -1), (y1, x1, 1)):
+        np.add.at(corners, (y, x), sign)
+    painted = (cv2.integral(corners)[1:, 1:] > 0.5).astype(np.uint8)
+    labels = cv2.connectedComponents(painted, connectivity=4)[1][middle // 2, left // 8]
+
+    order = np.argsort(labels, kind="stable")
+    _, starts, counts = np.unique(labels[order], return_index=True, return_counts=True)
+    lines = np.column_stack(
+        [
+            np.minimum.reduceat(left[order], starts),
+            np.minimum.reduceat(top[order], starts),
+            np.maximum.reduceat((left + width)[order], starts),
+            np.maximum.reduceat((top + height)[order], starts),
+            counts,
+            np.round(np.add.reduceat(height[order], starts) / counts),
+        ]
+    ).astype(np.int32)
+    return lines[np.lexsort((lines[:, 0], lines[:, 1] + lines[:, 3]))]

@@ -1,0 +1,50 @@
+"""Every page becomes the same black and white sheet.
+
+Pixel size, resolution and colour mode tell documents apart in a folder of files but not on a
+scanner, so none of them may reach a model.
+"""
+
+import cv2
+import numpy as np
+from PIL import Image, ImageOps
+
+from pss_inference.features import Array
+
+SHORT, LONG = 1700, 2200
+BLACK = 150  # And below, on white paper.
+_NARROWEST = 0.55  # A till receipt is laid on the sheet, not stretched to it.
+
+
+def to_sheet(grey: Image.Image) -> Array:
+    """Ink as 255 on 0: (2200, 1700), or (1700, 2200) for a page wider than tall."""
+    size = (LONG, SHORT) if grey.width > grey.height else (SHORT, LONG)
+    paper = int(np.percentile(grey.resize((96, 96), Image.Resampling.NEAREST), 90))
+    if paper < BLACK:  # A dark picture, not dark paper.
+        paper = 255
+    if min(grey.size) < _NARROWEST * max(grey.size):
+        ratio = min(size[0] / grey.width, size[1] / grey.height)
+        grey = grey.resize((round(grey.width * ratio) or 1, round(grey.height * ratio) or 1))
+        grey = ImageOps.pad(grey, size, color=paper)
+    grey = grey.resize(size, Image.Resampling.BILINEAR)
+    return cv2.threshold(np.asarray(grey), BLACK * paper // 255, 255, cv2.THRESH_BINARY_INV)[1]
+
+
+def shrink(ink: Array, width: int, height: int) -> Array:
+    return cv2.resize(ink, (width, height), interpolation=cv2.INTER_AREA)
+
+
+def quarter(ink: Array) -> Array:
+    half = shrink(ink, ink.shape[1] // 2, ink.shape[0] // 2)  # Halving has a fast path.
+    return shrink(half, ink.shape[1] // 4, ink.shape[0] // 4)
+
+
+def turn(ink: Array, quarter_turns: int) -> Array:
+    """Turned clockwise."""
+    return cv2.rotate(ink, quarter_turns % 4 - 1) if quarter_turns % 4 else ink
+
+
+def straighten(ink: Array, degrees: float) -> Array:
+    height, width = ink.shape
+    matrix = cv2.getRotationMatrix2D((width / 2, height / 2), degrees, 1)
+    rotated = cv2.warpAffine(ink, matrix, (width, height))
+    return cv2.threshold(rotated, 127, 255, cv2.THRESH_BINARY)[1]

@@ -1,0 +1,37 @@
+"""Where the networks run, and their weights as plain arrays."""
+
+import numpy as np
+import torch
+from torch import nn
+
+from pss_inference.errors import PssError
+from pss_inference.features import Arrays
+from pss_inference.model import Device
+
+
+def choose_device(device: Device) -> torch.device:
+    if device == "cpu" or not torch.cuda.is_available():
+        if device == "cuda":
+            raise PssError("no CUDA device is available: use --device cpu")
+        return torch.device("cpu")
+    torch.backends.cudnn.allow_tf32 = False  # So that it gives the CPU's decisions.
+    return torch.device("cuda")
+
+
+def weights_of(network: nn.Module, prefix: str) -> Arrays:
+    """In half precision, which halves a model's size and changes no decision that matters."""
+    return {
+        f"{prefix}.{name}": np.ascontiguousarray(tensor.cpu().half().numpy())
+        for name, tensor in network.state_dict().items()
+    }
+
+
+def load_weights(network: nn.Module, weights: Arrays, prefix: str) -> None:
+    network.load_state_dict(
+        {
+            name.removeprefix(f"{prefix}."): torch.tensor(array)
+            for name, array in weights.items()
+            if name.startswith(f"{prefix}.")
+        }
+    )
+    network.eval()

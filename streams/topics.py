@@ -1,0 +1,86 @@
+"""Reaching the broker, and making sure that the topics are fit for use."""
+
+import asyncio
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from aiokafka.admin import AIOKafkaAdminClient, NewTopic
+from aiokafka.admin.config_resource import ConfigResource, ConfigResourceType
+from aiokafka.errors import KafkaConnectionError, KafkaError, TopicAlreadyExistsError, for_code
+
+from pss_inference.errors import PssError
+from streams.wire import DEAD_LETTERS, EVENTS, MAX_BATCH, PAGES, PARTITIONS, TABLE
+
+_CONNECT_SECONDS = 8  # Long enough for a broker that was started a moment ago.
+_LARGE = {"max.message.bytes": str(MAX_BATCH)}
+_COMPACTED = {
+    "cleanup.policy": "compact",
+    # Recovery can ignore a stalled worker's late write only while the newer one is still there.
+    "min.compaction.lag.ms": str(3_600_000),
+    "segment.bytes": str(128 * 2**20),
+}
+
+
+@contextmanager
+def kafka_errors(broker: str) -> Iterator[None]:
+    if not all(re.fullmatch(r"\S+:\d{1,5}", address) for address in broker.split(",")):
+        raise PssError(f"the broker must be given as HOST:PORT, not {broker!r}")
+    try:
+        yield
+    except (KafkaConnectionError, TimeoutError):
+        raise PssError(f"no Kafka broker answers at {broker}; `pss broker` starts one") from None
+    except KafkaError as error:
+        raise PssError(f"Kafka at {broker}: {error}") from error
+
+
+async def ensure_topics(broker: str) -> int:
+    """Create what is missing and check the rest. Gives the number of partitions of `pss.pages`."""
+    admin = await _connect(broker)
+    try:
+        replicas = min(3, len((await admin.describe_cluster())["brokers"]))
+        partitions = await _ensure(admin, NewTopic(PAGES, PARTITIONS, replicas, None, _LARGE))
+        await _ensure(admin, NewTopic(EVENTS, partitions, replicas))
+        await _ensure(admin, NewTopic(DEAD_LETTERS, 1, replicas))
+        table = NewTopic(TABLE, partitions, replicas, None, _LARGE | _COMPACTED)
+        if await _ensure(admin, table) != partitions:
+            raise PssError(f"{TABLE} must have as many partitions as {PAGES}: {partitions}")
+        if await _setting(admin, TABLE, "cleanup.policy") != "compact":
+            raise PssError(f"{TABLE} must have cleanup.policy=compact, or open streams are lost")
+        return partitions
+    finally:
+        await admin.close()
+
+
+async def _connect(broker: str) -> AIOKafkaAdminClient:
+    async with asyncio.timeout(_CONNECT_SECONDS):
+        while True:
+            admin = AIOKafkaAdminClient(bootstrap_servers=broker.split(","))
+            try:
+                await admin.start()
+            except BaseException as error:
+                await admin.close()
+                if not isinstance(error, KafkaConnectionError):
+                    raise
+                await asyncio.sleep(0.25)
+            else:
+                return admin
+
+
+async def _ensure(admin: AIOKafkaAdminClient, topic: NewTopic) -> int:
+    if topic.name not in await admin.list_topics():
+        _, code, *message = (await admin.create_topics([topic])).topic_errors[0]
+        if code and for_code(code) is not TopicAlreadyExistsError:
+            raise PssError(f"cannot create {topic.name}: {for_code(code).__name__} {message}")
+    async with asyncio.timeout(30):
+        while True:  # A new topic takes a moment to show. Asking by name could auto-create it.
+            for found in await admin.describe_topics():
+                if found["topic"] == topic.name and found["partitions"]:
+                    return len(found["partitions"])
+            await asyncio.sleep(0.1)
+
+
+async def _setting(admin: AIOKafkaAdminClient, topic: str, name: str) -> str:
+    resource = ConfigResource(ConfigResourceType.TOPIC, topic, {name: None})
+    (response,) = await admin.describe_configs([resource])
+    return "".join(entry[1] for entry in response.resources[0][4] if entry[0] == name)

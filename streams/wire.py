@@ -1,0 +1,74 @@
+"""The topics, and the records of `pss.pages`."""
+
+import hashlib
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
+
+PAGES, EVENTS, DEAD_LETTERS, TABLE = "pss.pages", "pss.events", "pss.dead-letter", "pss.table"
+PARTITIONS = 8
+MAX_RECORD = 32 * 2**20
+MAX_BATCH = MAX_RECORD + 2**16  # With room for the key, the headers and Kafka's own framing.
+MAX_NAME = 1024
+MAX_PAGE_NUMBER = 10**9
+
+PAGE, END = "page", "end"
+# Set by a worker on an empty record: nothing has come for this stream since that offset.
+IDLE_SINCE = "pss-idle-since"
+
+Headers = list[tuple[str, bytes]]
+
+
+@dataclass(frozen=True)
+class Record:
+    partition: int
+    offset: int
+    timestamp: float
+    stream: str | None  # None if the key is not a name.
+    value: bytes
+    page: int | None = None
+    end: bool = False
+    idle_since: int | None = None
+    fault: str | None = None
+
+    @cached_property
+    def digest(self) -> str:
+        return hashlib.sha256(self.value).hexdigest()[:16]
+
+    @property
+    def holds_pages(self) -> bool:
+        """An empty record that closes nothing is a page that cannot be read."""
+        return bool(self.value or self.fault) or not (self.end or self.idle_since is not None)
+
+
+def page_headers(page: int | None) -> Headers:
+    """For a page, or with None for the empty record that closes a stream."""
+    return [(PAGE, str(page).encode()) if page else (END, b"true")]
+
+
+def parse_record(
+    partition: int,
+    offset: int,
+    timestamp: float,
+    key: bytes | None,
+    value: bytes | None,
+    headers: Iterable[tuple[str, bytes | None]],
+) -> Record:
+    """Never raises: what is wrong with a record goes in its `fault`."""
+    given = {name: (text or b"").strip().lower() for name, text in headers}
+    fault = None
+    page = _number(given.get(PAGE))
+    if PAGE in given and not (page and page <= MAX_PAGE_NUMBER):
+        page, fault = None, f"the page header is not a number from 1 to {MAX_PAGE_NUMBER:,}"
+    if given.get(END, b"false") not in (b"true", b"false"):
+        fault = "the end header is neither true nor false"
+    stream = key.decode(errors="backslashreplace") if key and len(key) <= MAX_NAME else None
+    if stream is None:
+        fault = f"the key must be the stream's name, of 1 to {MAX_NAME} bytes"
+    end = given.get(END) == b"true"
+    idle_since = None if value else _number(given.get(IDLE_SINCE))
+    return Record(partition, offset, timestamp, stream, value or b"", page, end, idle_since, fault)
+
+
+def _number(text: bytes | None) -> int | None:
+    return int(text) if text and text.isdigit() and len(text) < 20 else None

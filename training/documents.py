@@ -1,0 +1,105 @@
+"""Folders of filed documents, one file each, read into what the networks take."""
+
+import gzip
+import hashlib
+import logging
+import random
+from collections.abc import Iterator, Sequence
+from contextlib import closing
+from dataclasses import dataclass
+from pathlib import Path
+
+from pydantic import TypeAdapter
+
+from pss_inference.errors import PssError, UnreadableError
+from pss_inference.atomic import replacing
+from pss_inference.features import Blank, Reading, ReadPage, Separator
+from pss_inference.pool import Pool, usable_cores
+from pss_inference.progress import progress_bar
+from pss_inference.reading.page import READER_VERSION, Reader, read_image
+from pss_inference.scans import count_pages, is_system_file, load_page, scan_files
+
+log = logging.getLogger(__name__)
+
+_STORED = TypeAdapter(list[Reading | str])
+_MARKERS: dict[str, ReadPage] = {"Blank": Blank(), "Separator": Separator()}
+_FILE_TIME_LIMIT = 3600.0
+
+
+@dataclass(frozen=True, eq=False)
+class Document:
+    path: Path
+    pages: Sequence[ReadPage]
+
+    @property
+    def source(self) -> Path:
+        return self.path.parent
+
+    @property
+    def readings(self) -> list[Reading]:
+        return [page for page in self.pages if isinstance(page, Reading)]
+
+
+def find_files(folders: Sequence[Path]) -> list[Path]:
+    """Each folder's files in sorted order, then those of its subfolders."""
+
+    def walk(folder: Path) -> Iterator[Path]:
+        entries = sorted(entry for entry in folder.iterdir() if not is_system_file(entry))
+        yield from (entry for entry in entries if entry.is_file())
+        for entry in entries:
+            if entry.is_dir():
+                yield from walk(entry)
+
+    files: list[Path] = []
+    for folder in folders:
+        found = list(walk(folder)) if folder.is_dir() else scan_files(folder)
+        if not found:
+            raise PssError(f"{folder}: the folder holds no files")
+        files += found
+    return list(dict.fromkeys(files))
+
+
+def read_documents(
+    files: Sequence[Path], reader: Reader, cache: Path | None = None, rescan: int = 0
+) -> list[Document]:
+    """Read on every core, leaving out unreadable files with a warning.
+
+    A `rescan` other than 0 seeds a simulated pass through a poor scanner.
+    """
+    documents = []
+    with closing(Pool(usable_cores(), _FILE_TIME_LIMIT)) as pool, progress_bar() as bar:
+        futures = [pool.submit(_read_file, file, reader, cache, rescan) for file in files]
+        for file, future in zip(files, bar.track(futures, description="Reading"), strict=True):
+            try:
+                documents.append(Document(file, future.result()))
+            except UnreadableError as error:
+                log.warning("%s is left out: %s", file, error)
+    if not documents:
+        raise PssError("none of the files can be read")
+    return documents
+
+
+def cache_entry(cache: Path, file: Path, reader: Reader, rescan: int) -> Path:
+    digest = hashlib.sha256(file.read_bytes()).hexdigest()[:32]
+    return cache / f"{reader}-{READER_VERSION}" / f"{digest}-{rescan}.json.gz"
+
+
+def _read_file(file: Path, reader: Reader, cache: Path | None, rescan: int) -> list[ReadPage]:
+    entry = cache_entry(cache, file, reader, rescan) if cache else None
+    if entry and entry.exists():
+        stored = _STORED.validate_json(gzip.decompress(entry.read_bytes()))
+        return [_MARKERS[page] if isinstance(page, str) else page for page in stored]
+    pages = []
+    for index in range(count_pages(file)):
+        image = load_page(file, index)
+        if rescan:
+            from training.synthetic.scanner import degrade
+
+            image = degrade(image, random.Random(f"{file.name} {index} {rescan}")).convert("L")
+        pages.append(read_image(image, reader))
+    if entry:
+        stored = [page if isinstance(page, Reading) else type(page).__name__ for page in pages]
+        entry.parent.mkdir(parents=True, exist_ok=True)
+        with replacing(entry) as partial:
+            partial.write_bytes(gzip.compress(_STORED.dump_json(stored), 1))
+    return pages

@@ -1,0 +1,57 @@
+"""Documents put end to end in many orders, to give the fusion its examples."""
+
+from collections import defaultdict
+from collections.abc import Hashable, Sequence
+
+import numpy as np
+
+from pss_inference.features import Array
+
+_NEIGHBOURS = 3
+
+
+def windows(order: Sequence[Sequence[int]]) -> Array:
+    """(pages - 1, 4): the page two before, the one before, the page, and whether it starts.
+
+    The stream's first page stands in for the page before itself.
+    """
+    pages = [page for document in order for page in document]
+    starts = [index == 0 for document in order for index in range(len(document))]
+    rows = [(pages[max(i - 2, 0)], pages[i - 1], pages[i], starts[i]) for i in range(1, len(pages))]
+    return np.array(rows, int).reshape(-1, 4)
+
+
+def reshuffled(
+    documents: Sequence[Sequence[int]],
+    sources: Sequence[Hashable],
+    looks: Array,
+    rounds: int,
+    rng: np.random.Generator,
+) -> Array:
+    """Windows over `rounds` orders of the documents, each given as its pages' indexes.
+
+    Most orders keep to one source, as a stack does. One in three puts documents that look alike
+    (`looks` has a unit vector for each) side by side, and one in six mixes the sources.
+    """
+    members = defaultdict(list)
+    for number, source in enumerate(sources):
+        members[source].append(number)
+    streams = []
+    for turn in range(rounds):
+        groups = [list(range(len(documents)))] if turn % 6 == 5 else list(members.values())
+        for group in groups:
+            order = rng.permutation(group)
+            if turn % 3 == 1:
+                order = order[_chain(looks[order], rng)]
+            streams.append(windows([documents[number] for number in order]))
+    return np.vstack(streams)
+
+
+def _chain(looks: Array, rng: np.random.Generator) -> list[int]:
+    """A walk that goes from each document to one of the most alike that are left."""
+    order, used = [0], np.zeros(len(looks), bool)
+    while len(order) < len(looks):
+        used[order[-1]] = True
+        nearest = np.argsort(np.where(used, np.inf, -looks @ looks[order[-1]]))
+        order.append(int(nearest[rng.integers(min(_NEIGHBOURS, len(looks) - len(order)))]))
+    return order
