@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from pss_cli import files, service
+from pss_cli import files, models, service
 from pss_cli.printing import set_up_logging
 from pss_inference.errors import PssError
 
@@ -15,7 +15,7 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for commands in (files, service):
+for commands in (files, service, models):
     app.add_typer(commands.app)
 
 

@@ -1,10 +1,13 @@
-"""Messages on standard error."""
+"""Messages and tables."""
 
 import logging
 import sys
+from collections.abc import Sequence
 from typing import Self
 
 import typer
+from rich.console import Console
+from rich.table import Table
 
 
 class _CurrentStderr(logging.Handler):
@@ -36,3 +39,13 @@ class Problems:
     def __exit__(self, kind: type[BaseException] | None, *_: object) -> None:
         if self._any and kind is None:
             raise typer.Exit(1)
+
+
+def print_table(rows: Sequence[Sequence[str]]) -> None:
+    """On standard output, with the first row as headings. No cell is ever cut short."""
+    table = Table(box=None, pad_edge=False)
+    for number, heading in enumerate(rows[0]):
+        table.add_column(heading, justify="right" if number else "left")
+    for row in rows[1:]:
+        table.add_row(*row)
+    Console(width=1000, markup=False, emoji=False).print(table)

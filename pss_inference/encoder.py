@@ -1,5 +1,8 @@
 """Pages to features on every core: processes read, and threads run the networks."""
 
+from collections import deque
+from collections.abc import Iterable, Iterator
+from itertools import islice
 from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 
@@ -11,6 +14,9 @@ from pss_inference.pool import Pool, usable_cores
 from pss_inference.reading.ocr import tessdata
 from pss_inference.reading.page import read_page, warm_up
 from pss_inference.scans import ScanData, count_pages
+
+# Enough to keep the pool busy while torch loads, and few enough to bound memory.
+_PAGES_AHEAD_PER_PROCESS = 16
 
 
 class Encoder:
@@ -47,13 +53,20 @@ class Encoder:
         reading = self.pool.submit(read_page, data, index, reader_for(self.manifest.recipe))
         return self._threads.submit(self._encode, reading)
 
+    def encode_all(self, pages: Iterable[tuple[ScanData, int]]) -> Iterator[EncodedPage]:
+        """In order, working a bounded number of pages ahead."""
+        submitted = (self.submit(data, index) for data, index in pages)
+        ahead = deque(islice(submitted, _PAGES_AHEAD_PER_PROCESS * self.size))
+        while ahead:
+            yield ahead.popleft().result()
+            ahead.extend(islice(submitted, 1))
+
     def _encode(self, reading: Future[ReadPage]) -> EncodedPage:
         try:
             page = reading.result()
         except UnreadableError as error:
             return Rejected(str(error))
-        # One page at a time: sums over a batch round differently, and a replay must repeat exactly.
-        return self.model.encode([page])[0] if isinstance(page, Reading) else page
+        return self.model.encode(page) if isinstance(page, Reading) else page
 
     def close(self) -> None:
         self._threads.shutdown(wait=False, cancel_futures=True)

@@ -2,18 +2,22 @@
 
 from pathlib import Path
 
-from pss_inference.model import Device, Model, read_manifest, read_weights
+from pss_inference.model import Device, Model, StoredModel, read_model
 
 
 def load_model(folder: Path | None = None, device: Device = "auto") -> Model:
-    manifest = read_manifest(folder)
-    weights = read_weights(folder, manifest)
-    if manifest.recipe == "default":
-        from pss_inference.default.model import DefaultModel
+    return build_model(read_model(folder), device)
 
-        return DefaultModel.load(manifest, weights, device)
-    from pss_inference.paper.model import PaperModel, SvmModel
 
-    if manifest.recipe == "svm":
-        return SvmModel(manifest, weights)
-    return PaperModel(manifest, weights, device)
+def build_model(stored: StoredModel, device: Device = "auto") -> Model:
+    if stored.manifest.recipe == "svm":
+        from pss_inference.paper.svm import SvmModel
+
+        return SvmModel(stored)
+    if stored.manifest.recipe == "paper":
+        from pss_inference.paper.networks import PaperModel
+
+        return PaperModel(stored, device)
+    from pss_inference.default.model import DefaultModel
+
+    return DefaultModel(stored, device)

@@ -2,10 +2,13 @@
 
 import hashlib
 import json
+from abc import ABC, abstractmethod
 from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Literal, Protocol
+from typing import Literal, Self
 
+import numpy as np
 import safetensors.numpy
 from pydantic import BaseModel, ValidationError
 
@@ -13,7 +16,6 @@ from pss_inference.atomic import replacing
 from pss_inference.errors import PssError
 from pss_inference.features import Arrays, Features, Reading
 from pss_inference.reading.page import Reader
-from pss_inference.segmenter import Judge
 
 FORMAT = 1
 SHIPPED = Path(__file__).parent / "shipped"
@@ -28,31 +30,47 @@ class Manifest(BaseModel, frozen=True):
     recipe: Recipe
     sha256: str  # Of the weights.
     review_below: float
-    settings: dict[str, Any] = {}
 
     @property
     def id(self) -> str:
         return self.sha256[:12]
 
 
-class Model(Judge, Protocol):
-    def encode(self, readings: Sequence[Reading]) -> list[Features]: ...
+@dataclass(frozen=True)
+class StoredModel:
+    manifest: Manifest
+    weights: Arrays
+
+    @classmethod
+    def of(cls, recipe: Recipe, weights: Arrays, review_below: float) -> Self:
+        packed = {name: np.ascontiguousarray(array) for name, array in weights.items()}
+        digest = hashlib.sha256(safetensors.numpy.save(packed)).hexdigest()
+        return cls(Manifest(recipe=recipe, sha256=digest, review_below=review_below), packed)
+
+    def save(self, folder: Path) -> None:
+        folder.mkdir(parents=True, exist_ok=True)
+        with replacing(folder / MANIFEST) as text, replacing(folder / WEIGHTS) as binary:
+            binary.write_bytes(safetensors.numpy.save(self.weights))
+            text.write_text(self.manifest.model_dump_json(indent=1) + "\n", encoding="utf-8")
+
+
+class Model(ABC):
+    """What every recipe's model does. It is a `segmenter.Judge`."""
+
+    def __init__(self, stored: StoredModel) -> None:
+        self.id = stored.manifest.id
+        self.review_below = stored.manifest.review_below
+
+    @abstractmethod
+    def encode(self, reading: Reading) -> Features:
+        """One page at a time: sums over a batch round differently, and a replay must be exact."""
+
+    @abstractmethod
+    def judge(self, context: Sequence[Features], page: Features) -> tuple[float, Features]: ...
 
 
 def reader_for(recipe: Recipe) -> Reader:
     return "head-and-foot" if recipe == "default" else "whole-page"
-
-
-def save_model(
-    folder: Path, recipe: Recipe, weights: Arrays, review_below: float, **settings: object
-) -> None:
-    stored = safetensors.numpy.save(weights)
-    digest = hashlib.sha256(stored).hexdigest()
-    manifest = Manifest(recipe=recipe, sha256=digest, review_below=review_below, settings=settings)
-    folder.mkdir(parents=True, exist_ok=True)
-    with replacing(folder / MANIFEST) as text, replacing(folder / WEIGHTS) as binary:
-        binary.write_bytes(stored)
-        text.write_text(manifest.model_dump_json(indent=1) + "\n", encoding="utf-8")
 
 
 def read_manifest(folder: Path | None) -> Manifest:
@@ -68,9 +86,9 @@ def read_manifest(folder: Path | None) -> Manifest:
         raise PssError(f"{path}: not a model's manifest, or a damaged one") from None
 
 
-def read_weights(folder: Path | None, manifest: Manifest) -> Arrays:
-    path = (folder or SHIPPED) / WEIGHTS
+def read_model(folder: Path | None = None) -> StoredModel:
+    manifest, path = read_manifest(folder), (folder or SHIPPED) / WEIGHTS
     stored = path.read_bytes() if path.is_file() else b""
     if hashlib.sha256(stored).hexdigest() != manifest.sha256:
         raise PssError(f"{path}: the weights are missing, damaged or those of another model")
-    return safetensors.numpy.load(stored)
+    return StoredModel(manifest, safetensors.numpy.load(stored))

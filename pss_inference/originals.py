@@ -83,6 +83,7 @@ def build_pdf(pages: Sequence[tuple[ScanData, int]]) -> bytes:
             else:
                 file = sources.enter_context(as_file(data))
                 pdf.add_pages_from(sources.enter_context(pikepdf.open(file)), indexes)
+        pdf.remove_unreferenced_resources()  # Pages may share one list of every page's scan.
         out = io.BytesIO()
         pdf.save(out, deterministic_id=True)
         return out.getvalue()

@@ -50,6 +50,7 @@ class ImageScan:
         self._data = data
         self._image = self._open()
         self._frames = [0]
+        self._latest: int | None = None
         self.format = self._image.format
         self._damage: str | None = None
         if isinstance(self._image, TiffImagePlugin.TiffImageFile):
@@ -81,10 +82,10 @@ class ImageScan:
         """The page as stored, not yet decoded. It is valid until the next call."""
         if self._damage and index == len(self) - 1:
             raise UnreadableError(self._damage)
-        if self.format == "TIFF":
-            self._image.seek(self._frames[index])
-        else:
+        if index == self._latest:  # Decoding changes an image's size and tags.
             self._image = self._open()
+        self._latest = index
+        self._image.seek(self._frames[index])
         width, height = self._image.size
         if width * height > MAX_PIXELS:
             raise UnreadableError(f"{width} x {height} pixels is past the limit of {MAX_PIXELS:,}")

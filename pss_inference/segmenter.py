@@ -35,8 +35,11 @@ class Judge(Protocol):
     def review_below(self) -> float:
         """A decision whose probability of being right is lower than this is doubtful."""
 
-    def probability(self, context: Sequence[Features], page: Features) -> float:
-        """That `page` starts a document, given one or two pages before it, oldest first."""
+    def judge(self, context: Sequence[Features], page: Features) -> tuple[float, Features]:
+        """The probability that `page` starts a document, and what to keep of it as context.
+
+        `context` is the one or two pages before it, oldest first.
+        """
 
 
 class OpenDocument(BaseModel):
@@ -150,7 +153,7 @@ class _Change:
         probability, doubtful = 1.0, False
         if before and before.id:
             # After a change of model there is nothing to compare with: cut, and ask for review.
-            probability = model.probability(state.context, page) if state.context else 0.5
+            probability, page = model.judge(state.context, page) if state.context else (0.5, page)
             doubtful = not state.context or max(probability, 1 - probability) < model.review_below
             # A page that could not be read may have been the real first page.
             doubtful |= before.omitted[-1:] == (number - 1,)

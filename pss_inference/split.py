@@ -17,8 +17,6 @@ from pss_inference.originals import build_pdf
 from pss_inference.scans import scan_files, stream_name
 from pss_inference.segmenter import StreamState, close, step
 
-# Enough to keep the pool busy while torch loads, and few enough to bound memory.
-_PAGES_AHEAD_PER_PROCESS = 16
 
 
 @dataclass(frozen=True)
@@ -56,17 +54,13 @@ def open_stacks(inputs: Sequence[Path], count_pages: Callable[[Path], int]) -> l
 
 def split(encoder: Encoder, stacks: Sequence[Stack]) -> Iterator[tuple[Stack, list[Event]]]:
     """For each page in turn, its stack and the events that it gives."""
-    submitted: Iterator[Future[EncodedPage]] = (
-        encoder.submit(stack.files[page.offset], page.index)
-        for stack in stacks
-        for page in stack.pages
+    encoded = encoder.encode_all(
+        (stack.files[page.offset], page.index) for stack in stacks for page in stack.pages
     )
-    ahead = deque(islice(submitted, _PAGES_AHEAD_PER_PROCESS * encoder.size))
     for stack in stacks:
         state = StreamState(stream=stack.name, stream_id=stack.id)
-        for position in stack.pages:
-            state, events = step(encoder.model, state, ahead.popleft().result(), position)
-            ahead.extend(islice(submitted, 1))
+        for position, page in zip(stack.pages, encoded, strict=False):
+            state, events = step(encoder.model, state, page, position)
             yield stack, events + close(state, "end") if position == stack.pages[-1] else events
 
 

@@ -1,7 +1,7 @@
 """A scanner and a consumer: `pss publish` and `pss events`."""
 
 import asyncio
-from collections.abc import AsyncIterator, Callable, Iterator, Sequence
+from collections.abc import AsyncGenerator, AsyncIterator, Callable, Iterator, Sequence
 from pathlib import Path
 
 from aiokafka import AIOKafkaConsumer, AIOKafkaProducer
@@ -60,7 +60,7 @@ async def publish(
                 yield stream, page
 
 
-async def follow_events(broker: str, from_beginning: bool) -> AsyncIterator[bytes]:
+async def follow_events(broker: str, from_beginning: bool) -> AsyncGenerator[bytes, None]:
     with kafka_errors(broker):
         await ensure_topics(broker)
         async with AIOKafkaConsumer(

@@ -12,9 +12,10 @@ from pss_inference.reading.ocr import LineReader
 from pss_inference.reading.sheet import quarter, shrink, straighten, turn
 
 # Budgets in characters, since that is what Tesseract's time follows.
-HEAD, FOOT, TITLES, LABELS = 230, 130, 40, 70
+HEAD, FOOT, TITLES, LABELS = 200, 110, 40, 60
 _CALL = 4  # What one call costs beyond its characters.
 _LINE_START, _LINE_END = 34, 20  # Characters read of a longer line.
+_GLIMPSE = 11  # Characters read of a line that may be a salutation or a closing.
 ELISION = " … "
 GLYPH_SAMPLE, GLYPH_SIDE = 400, 14
 
@@ -31,8 +32,9 @@ def read_head_and_foot(ink: Array, layout: Layout) -> Reading:
     """
     ink, layout = _upright(ink, layout)
     boxes = layouts.find_lines(layout)
-    chosen = _choose(boxes, ink.shape[0])
-    texts = [_read_line(layout.print, boxes[index]) for index in chosen]
+    whole = _choose(boxes, ink.shape[0])
+    chosen = sorted(whole | _around_prose(boxes, ink.shape))
+    texts = [_read_line(layout.print, boxes[index], index in whole) for index in chosen]
     sample = layout.glyphs[layout.glyphs[:, 3] <= 60]
     sample = sample[np.linspace(0, len(sample) - 1, min(len(sample), GLYPH_SAMPLE)).astype(int)]
     squares = [
@@ -72,8 +74,8 @@ def _reads_better_turned(layout: Layout) -> bool:
     return sum(reader.read(turn(crop, 2))[1] for crop in crops) > sure + 15 * len(crops)
 
 
-def _choose(boxes: Array, page_height: int) -> list[int]:
-    """The lines to read, from the top down."""
+def _choose(boxes: Array, page_height: int) -> set[int]:
+    """The lines at the head and foot, the largest ones, and what may be a page number."""
     left, top, right, bottom, glyphs, size = boxes.T
     width, height = right - left, bottom - top
     cost = np.minimum(np.maximum(glyphs, width / height), _LINE_START + _LINE_END) + _CALL
@@ -99,17 +101,39 @@ def _choose(boxes: Array, page_height: int) -> list[int]:
             if budget > 0 and index not in chosen:
                 chosen.add(int(index))
                 budget -= cost[index]
-    return sorted(chosen)
+    return chosen
 
 
-def _read_line(ink: Array, box: Array) -> tuple[str, int]:
+def _around_prose(boxes: Array, shape: tuple[int, ...]) -> set[int]:
+    """The first line of prose, and short lines that lead into it or follow the last."""
+    left, top, right, bottom, glyphs, size = boxes.T
+    long = (glyphs >= 25) & (right - left > 0.42 * shape[1]) & (size >= 11)
+    short = np.flatnonzero(~long & (glyphs >= 4) & (size >= 11) & (bottom - top < 70))
+    if not long.any():
+        return set()
+    gap_below = top[long] - bottom[short, None]  # (short, long)
+    near_margin = left[short, None] < left[long] + 0.02 * shape[1]
+    gap_above = top[short, None] - bottom[long]
+    ends_paragraph = ((gap_above > -5) & (gap_above < 16) & near_margin).any(1)
+    leads = ((gap_below > 0) & (gap_below < 130) & near_margin).any(1) & ~ends_paragraph
+    last = bottom[long & (bottom < 0.88 * shape[0])].max(initial=0)
+    follows = (top[short] > last) & ~ends_paragraph
+    leading = short[leads & (top[short] < 0.65 * shape[0])]
+    # Of a block of such lines, as an address is, the last is the one nearest to the prose.
+    leading = leading[np.diff(top[leading], append=shape[0]) > 45]
+    return {int(index) for index in (long.argmax(), *leading[:3], *short[follows][:2])}
+
+
+def _read_line(ink: Array, box: Array, whole: bool) -> tuple[str, int]:
     left, top, right, bottom, glyphs, _ = box
     height = bottom - top
     # Wider than the glyphs, to take in a closing full stop or hyphen.
     crop = ink[max(top - 1, 0) : bottom + 2, max(left - 3, 0) : right + height * 2 // 3]
     pitch = min((right - left) / glyphs, 0.8 * height)
     pieces = [crop]
-    if crop.shape[1] > (_LINE_START + _LINE_END + 8) * pitch:
+    if not whole and crop.shape[1] > (_GLIMPSE + 4) * pitch:
+        pieces = [crop[:, : _word_gap(crop, int(_GLIMPSE * pitch))]]
+    elif crop.shape[1] > (_LINE_START + _LINE_END + 8) * pitch:
         start = _word_gap(crop, int(_LINE_START * pitch))
         end = _word_gap(crop, crop.shape[1] - int(_LINE_END * pitch))
         pieces = [crop[:, :start], crop[:, end:]]

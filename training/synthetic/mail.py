@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from PIL import Image
 
-from training.synthetic import marks
+from training.synthetic import extras, marks
 from training.synthetic.flow import Flow
 from training.synthetic.kinds import KINDS, small_print
 from training.synthetic.scanner import degrade
@@ -32,7 +32,8 @@ def generate(count: int, seed: int = 0, *, hard: bool = False) -> Iterator[Docum
     """Yield `count` documents in stack order, the same ones for a seed and a Faker version.
 
     Plain mail is tidy, with a new sender each time. With `hard`, half of the documents repeat the
-    sender and template before them, letterheads may recur on every page, and scans are rougher.
+    sender and template before them, letterheads may recur on every page, there are covers, backs
+    and enclosures, and scans are rougher.
     """
     rng = random.Random(seed)
     style, kind = None, ""
@@ -74,4 +75,10 @@ def _compose(kind: str, style: Stationery, rng: random.Random, *, hard: bool) ->
         marks.stamp(sheets[0], rng.uniform(750, 1400), rng.uniform(200, 750), lines, rng)
     if has_back:
         sheets.insert(rng.choice((1, len(sheets))), small_print(style, words))
+    elif hard and rng.random() < 0.05:
+        sheets.append(extras.stamped_back(style, words))
+    elif hard and kind in ("letter", "memo") and rng.random() < 0.15:
+        sheets += [extras.enclosure(style, words) for _ in range(rng.choice((1, 1, 2)))]
+    elif hard and kind in ("contract", "minutes") and rng.random() < 0.2:
+        sheets.insert(0, extras.cover(style, words, words.say(kind)))
     return sheets

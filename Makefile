@@ -1,0 +1,29 @@
+BIN := .venv/bin
+OUT ?= demo-output
+CACHE ?= $(HOME)/.cache/pss/readings
+# Handed over in the environment, so that any file name stays a name.
+override SCAN := $(value SCAN)
+export SCAN OUT
+
+.PHONY: install demo test lint model
+
+install:
+	@deploy/setup.sh
+
+demo: install
+	@$(BIN)/python -m deploy.demo "$$OUT" $${SCAN:+"$$SCAN"}
+
+test:
+	@deploy/setup.sh --tests
+	$(BIN)/pytest
+
+lint: install
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+# Rebuilds the shipped model from CORPUS, a folder with one subfolder for each source.
+model: install
+	$(BIN)/pss train "$(or $(CORPUS),$(error give CORPUS=folder))" --from-scratch \
+		--cache "$(CACHE)" --out pss_inference/shipped

@@ -1,0 +1,46 @@
+"""A hashed vocabulary, and a page's LDA topics over it."""
+
+import zlib
+from collections.abc import Iterable
+
+import numpy as np
+from scipy.special import digamma
+
+from pss_inference.features import Array, Arrays
+
+_ITERATIONS = 30
+
+
+def hashes(words: Iterable[str]) -> Array:
+    return np.array([zlib.crc32(word.encode()) for word in words], np.int64)
+
+
+def known(vocabulary: Array, words: Iterable[str]) -> Array:
+    """The index of each word that is in `vocabulary`, a sorted array of hashes."""
+    wanted = hashes(words)
+    places = np.searchsorted(vocabulary, wanted).clip(max=len(vocabulary) - 1)
+    found: Array = places[vocabulary[places] == wanted]
+    return found
+
+
+class Topics:
+    """gensim's variational inference, but from a fixed start: gensim's is random."""
+
+    def __init__(self, weights: Arrays) -> None:
+        self.vocabulary = weights["topics.vocabulary"]
+        self._words = np.exp(weights["topics.log_words"].astype(np.float64))  # (topics, words)
+        self.count = len(self._words)
+
+    def infer(self, words: Iterable[str]) -> Array:
+        indexes, counts = np.unique(known(self.vocabulary, words), return_counts=True)
+        present, gamma = self._words[:, indexes], np.ones(self.count)
+        for _ in range(_ITERATIONS):
+            theta = np.exp(digamma(gamma))
+            gamma = 1 / self.count + theta * (present @ (counts / (theta @ present + 1e-100)))
+        return np.asarray(gamma / gamma.sum(), np.float32)
+
+
+def distances(a: Array, b: Array) -> Array:
+    """Hellinger and cosine distance between two pages' topics."""
+    hellinger = np.sqrt(np.square(np.sqrt(a) - np.sqrt(b)).sum() / 2)
+    return np.array([hellinger, 1 - a @ b / np.linalg.norm(a) / np.linalg.norm(b)], np.float32)

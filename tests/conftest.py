@@ -1,0 +1,74 @@
+import json
+import os
+import subprocess
+from dataclasses import dataclass
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+from PIL import Image
+
+from deploy import processes
+from pss_inference.encoder import Encoder
+from training import synthetic
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
+SHARED = Path(__file__).parents[2] / "shared"
+
+
+def pss(*arguments, status=0, **options):
+    command = [processes.PSS, *map(str, arguments)]
+    result = subprocess.run(command, capture_output=True, text=True, timeout=600, **options)
+    assert result.returncode == status, result.stderr
+    return result
+
+
+def split_events(*arguments, status=0):
+    lines = pss("split", "--events", *arguments, status=status).stdout.splitlines()
+    return [json.loads(line) for line in lines]
+
+
+def of_type(events, kind, stream=None):
+    found = [event["data"] for event in events if event["type"] == f"pss.{kind}"]
+    return [data for data in found if stream in (None, data["stream"])]
+
+
+def starts(events, stream=None):
+    return [data["page"] for data in of_type(events, "document.started", stream)]
+
+
+@pytest.fixture(scope="session")
+def shared():
+    if not SHARED.is_dir() and not os.environ.get("CI"):
+        pytest.skip("needs the corpus and scanner files in ../shared")
+    return SHARED
+
+
+@dataclass
+class Sample:
+    path: Path
+    pages: list[Image.Image]
+    starts: list[int]
+
+
+@pytest.fixture(scope="session")
+def sample(tmp_path_factory):
+    """A stack of synthetic mail."""
+    documents = list(synthetic.generate(5, seed=3))
+    path = tmp_path_factory.mktemp("sample") / "stack.tif"
+    pages = [page for document in documents for page in document.pages]
+    return Sample(path, pages, synthetic.write_stack(documents, path))
+
+
+@pytest.fixture(scope="session")
+def encoder():
+    encoder = Encoder()
+    yield encoder
+    encoder.close()
+
+
+@pytest.fixture
+def broker(tmp_path):
+    with processes.broker(tmp_path / "kafka") as address:
+        yield address

@@ -1,0 +1,61 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from pss_inference.events import DocumentCompleted, StreamClosed
+from streams import ledger
+from streams.wire import parse_record
+from test_segmenter import Told, page
+
+
+def record(offset, value=b"scan", key=b"s", **headers):
+    named = [(name, str(text).encode()) for name, text in headers.items()]
+    return parse_record(0, offset, 0.0, key, value, named)
+
+
+def run(*records):
+    entry, events = None, []
+    for offset, fields in enumerate(records):
+        one = record(offset, **fields)
+        encoded = page(0.0) if one.holds_pages else None
+        entry, new = ledger.apply(Told(), entry, one, 0, encoded, True)
+        events += new
+    return events
+
+
+def closed(events):
+    return [event.pages for event in events if isinstance(event, StreamClosed)]
+
+
+def test_a_resent_page_counts_once_even_after_the_close():
+    last = {"value": b"two", "page": 2, "end": "true"}
+    assert closed(run({"page": 1}, {"page": 1}, last, last)) == [2]
+
+
+def test_another_page_under_a_used_number_starts_a_stream():
+    events = run({"page": 1}, {"value": b"other", "page": 1}, {"value": b"", "end": "true"})
+    assert closed(events) == [1, 1]
+    assert len({event.stream_id for event in events}) == 2
+
+
+def test_a_gap_flags_its_document():
+    events = run({"page": 1}, {"value": b"b", "page": 4, "end": "true"})
+    (document,) = (event for event in events if isinstance(event, DocumentCompleted))
+    assert (document.omitted, document.needs_review) == ((2, 3), True)
+
+
+@pytest.mark.parametrize(
+    ("fields", "cause"),
+    [({"page": 0}, "page"), ({"page": "x"}, "page"), ({"end": "y"}, "end"), ({"key": None}, "key")],
+)
+def test_a_bad_record_names_its_fault(fields, cause):
+    assert cause in record(0, **fields).fault
+
+
+@given(
+    st.none() | st.binary(),
+    st.lists(st.tuples(st.sampled_from(["page", "end", "x"]), st.none() | st.binary())),
+)
+def test_any_record_parses(key, headers):
+    parsed = parse_record(0, 0, 0.0, key, b"scan", headers)
+    assert parsed.fault or (parsed.stream and (parsed.page is None or parsed.page > 0))

@@ -1,0 +1,158 @@
+"""The service, against real Kafka."""
+
+import asyncio
+import json
+import subprocess
+
+import numpy as np
+import psutil
+import pytest
+from aiokafka import AIOKafkaProducer
+from prometheus_client.parser import text_string_to_metric_families
+
+import bus
+from conftest import of_type, pss, split_events, starts
+from deploy import processes
+from pss_inference.originals import extract_page
+from streams.ledger import Entry
+from streams.wire import DEAD_LETTERS, PAGES, TABLE
+from training.documents import find_files
+from training.scanning import scan_as_one
+
+
+def page_files(stack, count, folder):
+    folder.mkdir()
+    files = [folder / f"{index:04}.tif" for index in range(count)]
+    for index, file in enumerate(files):
+        file.write_bytes(extract_page(stack, index))
+    return files
+
+
+@pytest.fixture
+def pages(sample, tmp_path):
+    return page_files(sample.path, len(sample.pages), tmp_path / "pages")
+
+
+def outline(events, stream=None):
+    """All that does not depend on where the pages lie."""
+    placed = ("stream", "stream_id", "document", "source")
+    return [
+        (event["type"], {key: value for key, value in event["data"].items() if key not in placed})
+        for event in events
+        if stream in (None, event["data"]["stream"])
+    ]
+
+
+def metrics(worker):
+    families = text_string_to_metric_families(worker.get("/metrics"))
+    return {sample.name: sample.value for family in families for sample in family.samples}
+
+
+def test_tobacco800_by_kcat_among_other_streams_equals_split(shared, broker, sample, pages, tmp_path):
+    stack = tmp_path / "tobacco.tif"
+    truth = scan_as_one(find_files([shared / "corpus/test/tobacco800"]), stack)
+    assert len(truth) == 259
+    expected = split_events(stack, sample.path, "--out", tmp_path / "out")
+    with processes.worker(broker):
+        for number, file in enumerate(page_files(stack, 259, tmp_path / "tobacco"), 1):
+            bus.send(broker, "tobacco", file, page=number, end=str(number == 259).lower())
+            turn, rest = divmod(number, 20)
+            for other in ("left", "right") if not rest and turn <= len(pages) else ():
+                bus.send(broker, other, pages[turn - 1], end=str(turn == len(pages)).lower())
+        events = bus.events_once(broker, "stream.closed", 3, seconds=300)
+    assert outline(events, "tobacco") == outline(expected, "tobacco.tif")
+    assert outline(events, "left") == outline(events, "right") == outline(expected, "stack.tif")
+    assert np.mean(np.isin(np.arange(1, 260), starts(events, "tobacco")) == truth) >= 0.95
+
+
+def test_a_backlog_and_two_kills_change_no_event(broker, pages, tmp_path):
+    for stream in "ab":
+        bus.send(broker, stream, *pages, *pages, *pages[:-1])
+        bus.send(broker, stream, pages[-1], end="true")
+    for decided in (3, 12):
+        with processes.worker(broker, "--session-timeout", 6) as worker:
+            bus.wait_for(lambda: metrics(worker)["pss_pages_total"] >= decided)  # noqa: B023
+            children = psutil.Process(worker.process.pid).children()
+            worker.process.kill()
+        assert not psutil.wait_procs(children, 10)[1] or all(
+            child.status() == psutil.STATUS_ZOMBIE for child in children if child.is_running()
+        )
+    assert len(of_type(bus.events(broker), "stream.closed")) < 2
+    with processes.worker(broker):
+        events = bus.events_once(broker, "stream.closed", 2)
+    quiet = tmp_path / "quiet"
+    quiet.mkdir()
+    for number, file in enumerate(pages * 3):
+        (quiet / f"{number}.tif").symlink_to(file)
+    expected = outline(split_events(quiet, "--out", tmp_path / "out"))
+    assert outline(events, "a") == outline(events, "b") == expected
+
+
+def test_the_table_gives_back_the_last_two_pages_after_a_restart(broker, sample, pages, encoder):
+    def stored(count):
+        entries = [Entry.model_validate(entry) for entry in bus.read(broker, TABLE)]
+        return next((e.state for e in entries if e.state and e.state.pages == count), None)
+
+    with processes.worker(broker) as worker:
+        bus.send(broker, "s", *pages[:3])
+        bus.wait_for(lambda: stored(3))
+    assert worker.process.returncode == 0
+    with processes.worker(broker) as worker:
+        assert metrics(worker)["pss_open_streams"] == 1
+        bus.send(broker, "s", pages[3])
+        state = bus.wait_for(lambda: stored(4))
+        assert metrics(worker)["pss_pages_total"] == 1  # So page 3 came from the table.
+    expected = encoder.encode_all((file, 0) for file in pages[2:4])
+    for kept, page in zip(state.context, expected, strict=True):
+        assert kept.arrays["text"].any() and kept.arrays["topics"].sum() == pytest.approx(1)
+        for name in ("text", "topics"):
+            np.testing.assert_array_equal(kept.arrays[name], page.arrays[name])
+
+
+def test_bad_records_are_reported_and_streams_close_when_idle(broker, sample, pages, tmp_path):
+    junk = tmp_path / "junk"
+    junk.write_bytes(b"not a scan")
+    with processes.worker(broker, "--idle-seconds", 3) as worker:
+        bus.send(broker, None, pages[0])
+        bus.send(broker, "s", pages[0], junk, *pages[1:])
+        events = bus.events_once(broker, "stream.closed")
+        bus.send(broker, "s", sample.path, end="true")
+        again = bus.events_once(broker, "stream.closed", 2)[len(events) :]
+        counted = metrics(worker)
+        assert worker.get("/healthz") == "ok\n"
+
+    (rejected,) = of_type(events, "page.rejected")
+    assert rejected["page"] == 2 and "not a TIFF" in rejected["reason"]
+    first = of_type(events, "document.completed")[0]
+    assert first["needs_review"] and first["omitted"] == [2]
+    assert starts(events) == [1] + [page + 1 for page in sample.starts[1:]]
+    assert [events[-1]["data"][key] for key in ("pages", "reason")] == [len(pages) + 1, "idle"]
+    letters = {letter["stream"]: letter for letter in bus.read(broker, DEAD_LETTERS)}
+    assert "key" in letters[None]["reason"] and letters["s"]["reason"] == rejected["reason"]
+    assert letters["s"]["offset"] == first["source"]["first"]["offset"] + 1
+
+    assert starts(again) == sample.starts
+    assert again[0]["data"]["stream_id"] != events[0]["data"]["stream_id"]
+    assert counted["pss_pages_total"] == 2 * len(pages) + 1
+    assert counted["pss_page_latency_seconds_count"] == counted["pss_pages_total"]
+    assert counted["pss_documents_total"] == 2 * len(sample.starts)
+    assert counted["pss_pages_rejected_total"] == 2
+
+
+def test_publish_and_events_with_an_aborted_transaction_between(broker, sample, pages):
+    async def abort():
+        async with AIOKafkaProducer(bootstrap_servers=broker, transactional_id="t") as producer:
+            await producer.begin_transaction()
+            await producer.send_and_wait(PAGES, pages[0].read_bytes(), b"stack.tif")
+            await producer.abort_transaction()
+
+    with processes.worker(broker):
+        asyncio.run(abort())
+        published = pss("publish", sample.path, "--broker", broker)
+        assert published.stdout == f"stack.tif\t{len(pages)} pages\n"
+        events = bus.events_once(broker, "stream.closed")
+        follow = "events", "--broker", broker, "--from-beginning"
+        with processes.running(*follow, stdout=subprocess.PIPE) as printer:
+            assert [json.loads(printer.stdout.readline()) for _ in events] == events
+    assert starts(events) == sample.starts
+    assert events[-1]["data"]["pages"] == len(pages)

@@ -1,0 +1,100 @@
+"""A model's decisions on a stream whose true boundaries are known."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from itertools import groupby
+from pathlib import Path
+
+import numpy as np
+
+from pss_inference.encoder import Encoder
+from pss_inference.errors import UnreadableError
+from pss_inference.events import DocumentStarted, Position
+from pss_inference.features import Array, EncodedPage, Features, Reading, Rejected
+from pss_inference.model import Model
+from pss_inference.progress import track
+from pss_inference.segmenter import Judge, StreamState, close, step
+from training.documents import Document, find_files
+
+PagePlace = tuple[Path, int]  # A file, and the index of a page in it.
+
+
+@dataclass(frozen=True)
+class Decisions:
+    source: str
+    pages: Sequence[PagePlace]
+    cuts: Array  # For each page, whether a document was started there,
+    probabilities: Array  # and the probability that was given to that.
+
+    @property
+    def truth(self) -> Array:
+        return np.array([index == 0 for _, index in self.pages])
+
+    @property
+    def mistakes(self) -> Array:
+        """The indexes of the pages decided wrongly."""
+        return np.flatnonzero(self.cuts != self.truth)
+
+    def doubtful(self, review_below: float) -> Array:
+        return np.maximum(self.probabilities, 1 - self.probabilities) < review_below
+
+
+class _Recording:
+    """Events give the probability of a cut, but not that of a page that was left uncut."""
+
+    def __init__(self, model: Judge) -> None:
+        self.id, self.review_below, self._model = model.id, model.review_below, model
+        self.latest = 0.0
+
+    def judge(self, context: Sequence[Features], page: Features) -> tuple[float, Features]:
+        self.latest, kept = self._model.judge(context, page)
+        return self.latest, kept
+
+
+def decide(
+    model: Judge, source: str, pages: Iterable[tuple[PagePlace, EncodedPage]]
+) -> Decisions:
+    """Through the same `step` as the service."""
+    recording, state = _Recording(model), StreamState(stream=source, stream_id="")
+    places, probabilities, events = [], [], []
+    for place, page in pages:
+        recording.latest = 0.0
+        state, given = step(recording, state, page, Position(offset=state.pages, index=0))
+        places.append(place)
+        probabilities.append(recording.latest)
+        events += given
+    cuts = np.zeros(len(places), bool)
+    cuts[0] = True
+    for event in events + close(state, "end"):
+        if isinstance(event, DocumentStarted):
+            cuts[event.page - 1] = True
+    # A separator or a blank page can move a cut away from the page that the model judged.
+    judged = np.array(probabilities)
+    return Decisions(source, places, cuts, np.where((judged >= 0.5) == cuts, judged, cuts))
+
+
+def decide_documents(model: Model, source: str, documents: Iterable[Document]) -> Decisions:
+    """For documents that are read already, in the order given."""
+    pages = (
+        ((document.path, index), model.encode(page) if isinstance(page, Reading) else page)
+        for document in documents
+        for index, page in enumerate(document.pages)
+    )
+    return decide(model, source, pages)
+
+
+def decide_folders(encoder: Encoder, folders: Sequence[Path]) -> list[Decisions]:
+    """Each folder is a stream of its files in sorted order, and so is each subfolder."""
+    places = [(file, i) for file in find_files(folders) for i in range(encoder.count(file))]
+    pages = zip(places, track(encoder.encode_all(places), "Scoring", len(places)), strict=True)
+    return [
+        decide(encoder.model, str(folder), map(_readable, stream))
+        for folder, stream in groupby(pages, key=lambda page: page[0][0].parent)
+    ]
+
+
+def _readable(placed: tuple[PagePlace, EncodedPage]) -> tuple[PagePlace, EncodedPage]:
+    (file, index), page = placed
+    if isinstance(page, Rejected):
+        raise UnreadableError(f"{file}, page {index + 1}: {page.reason}")
+    return placed
