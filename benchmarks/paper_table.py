@@ -33,7 +33,9 @@ def as_decisions(documents: list[Document], logits: Tensor) -> Decisions:
 
 
 def main(train: Path, test: Path, seeds: int = 5, cache: Path | None = None) -> None:
-    learnt, tested = (read_documents(find_files([f]), "whole-page", cache) for f in (train, test))
+    learnt, tested = (
+        list(read_documents(find_files([folder]), "whole-page", cache)) for folder in (train, test)
+    )
     vgg = Vgg(pretrained=True)
     readings = [[page for one in part for page in one.readings] for part in (learnt, tested)]
     seen_learnt, seen_tested = (paper.vgg_outputs(vgg, part) for part in readings)

@@ -21,7 +21,9 @@ LOCAL = "127.0.0.1:9092"
 @app.command()
 def broker(
     port: Annotated[int, typer.Option(envvar="PSS_PORT", min=0, max=65535)] = 9092,
-    data: Annotated[Path, typer.Option(envvar="PSS_DATA", help="Kafka's folder.")] = Path("pss-data"),
+    data: Annotated[Path, typer.Option(envvar="PSS_DATA", help="Kafka's folder.")] = Path(
+        "pss-data"
+    ),
 ) -> None:
     """Run one Apache Kafka node on loopback, for trials and tests."""
     from streams.broker import run_broker
@@ -46,7 +48,9 @@ def serve(
     ] = 300,
     session_timeout: Annotated[
         float,
-        typer.Option(envvar="PSS_SESSION_TIMEOUT", min=6, help="Seconds until a dead worker is replaced."),
+        typer.Option(
+            envvar="PSS_SESSION_TIMEOUT", min=6, help="Seconds until a dead worker is replaced."
+        ),
     ] = 15,
     device: options.Device = "auto",
     processes: options.Processes = None,

@@ -1,8 +1,6 @@
 """Pages to features on every core: processes read, and threads run the networks."""
 
-from collections import deque
 from collections.abc import Iterable, Iterator
-from itertools import islice
 from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 
@@ -10,7 +8,7 @@ from pss_inference.errors import UnreadableError
 from pss_inference.features import EncodedPage, Reading, ReadPage, Rejected
 from pss_inference.loading import load_model
 from pss_inference.model import Device, Model, read_manifest, reader_for
-from pss_inference.pool import Pool, usable_cores
+from pss_inference.pool import Pool, ahead, usable_cores
 from pss_inference.reading.ocr import tessdata
 from pss_inference.reading.page import read_page, warm_up
 from pss_inference.scans import ScanData, count_pages
@@ -39,7 +37,8 @@ class Encoder:
     def warm_up(self) -> None:
         """Wait for the model and for the processes."""
         warming = [self.pool.submit(warm_up, "") for _ in range(self.size)]
-        for future in (self._model, *warming):
+        self._model.result()
+        for future in warming:
             future.result()
 
     def count(self, data: ScanData) -> int:
@@ -56,10 +55,7 @@ class Encoder:
     def encode_all(self, pages: Iterable[tuple[ScanData, int]]) -> Iterator[EncodedPage]:
         """In order, working a bounded number of pages ahead."""
         submitted = (self.submit(data, index) for data, index in pages)
-        ahead = deque(islice(submitted, _PAGES_AHEAD_PER_PROCESS * self.size))
-        while ahead:
-            yield ahead.popleft().result()
-            ahead.extend(islice(submitted, 1))
+        return map(Future.result, ahead(submitted, _PAGES_AHEAD_PER_PROCESS * self.size))
 
     def _encode(self, reading: Future[ReadPage]) -> EncodedPage:
         try:

@@ -3,9 +3,11 @@
 import multiprocessing
 import os
 import signal
-from collections.abc import Callable
+from collections import deque
+from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
+from itertools import islice
 from multiprocessing.connection import Connection
 from queue import LifoQueue
 from typing import Any, TypeVar
@@ -18,6 +20,14 @@ TIME_LIMIT = 120.0  # Seconds for one page.
 
 def usable_cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def ahead(items: Iterator[T], count: int) -> Iterator[T]:
+    """The same items, each drawn `count` turns early. That bounds the work submitted lazily."""
+    drawn = deque(islice(items, count))
+    while drawn:
+        yield drawn.popleft()
+        drawn.extend(islice(items, 1))
 
 
 def single_threaded() -> None:
@@ -81,7 +91,9 @@ class Pool:
             self._idle.put(process)
         self._threads = ThreadPoolExecutor(size)
 
-    def submit(self, task: Callable[..., T], data: object, *arguments: object, time_scale: int = 1) -> Future[T]:
+    def submit(
+        self, task: Callable[..., T], data: object, *arguments: object, time_scale: int = 1
+    ) -> Future[T]:
         """Run `task(data, *arguments)`. A hang or a repeated crash gives an UnreadableError."""
         return self._threads.submit(self._run, task, data, arguments, self._time_limit * time_scale)
 

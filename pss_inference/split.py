@@ -5,18 +5,15 @@ from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future
 from dataclasses import dataclass
-from itertools import islice
 from pathlib import Path
 
 from pss_inference.atomic import replacing
 from pss_inference.encoder import Encoder
 from pss_inference.errors import UnreadableError
 from pss_inference.events import DocumentCompleted, Event, PageRejected, Position
-from pss_inference.features import EncodedPage
 from pss_inference.originals import build_pdf
 from pss_inference.scans import scan_files, stream_name
 from pss_inference.segmenter import StreamState, close, step
-
 
 
 @dataclass(frozen=True)
@@ -113,7 +110,9 @@ def split_to_folder(
     yield from finished(wait=True)
 
 
-def write_document(pages: Sequence[tuple[Path, int]], folder: Path, document: DocumentCompleted) -> Path:
+def write_document(
+    pages: Sequence[tuple[Path, int]], folder: Path, document: DocumentCompleted
+) -> Path:
     """Named for its stream and first page. Another document's file is never overwritten."""
     pdf = build_pdf(pages)
     name = Path(document.stream).stem.encode()[:180].decode(errors="ignore")

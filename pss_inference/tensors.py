@@ -1,6 +1,5 @@
 """Where the networks run, and their weights as plain arrays."""
 
-import numpy as np
 import torch
 from torch import nn
 
@@ -19,9 +18,12 @@ def choose_device(device: Device) -> torch.device:
 
 
 def weights_of(network: nn.Module, prefix: str) -> Arrays:
-    """In half precision, which halves a model's size and changes no decision that matters."""
+    """Large tensors in half precision, which halves a model's size."""
     return {
-        f"{prefix}.{name}": np.ascontiguousarray(tensor.cpu().half().numpy())
+        f"{prefix}.{name}": (tensor.half() if tensor.numel() > 4096 else tensor)
+        .cpu()
+        .numpy()
+        .copy()
         for name, tensor in network.state_dict().items()
     }
 

@@ -41,6 +41,7 @@ class Topics:
 
 
 def distances(a: Array, b: Array) -> Array:
-    """Hellinger and cosine distance between two pages' topics."""
-    hellinger = np.sqrt(np.square(np.sqrt(a) - np.sqrt(b)).sum() / 2)
-    return np.array([hellinger, 1 - a @ b / np.linalg.norm(a) / np.linalg.norm(b)], np.float32)
+    """(..., 2): the Hellinger and cosine distance between pages' topics."""
+    hellinger = np.sqrt(np.square(np.sqrt(a) - np.sqrt(b)).sum(-1) / 2)
+    cosine = (a * b).sum(-1) / np.linalg.norm(a, axis=-1) / np.linalg.norm(b, axis=-1)
+    return np.stack([hellinger, 1 - cosine], -1)

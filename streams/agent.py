@@ -4,8 +4,9 @@ import asyncio
 import logging
 import time
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, cast
 
+from faust import Stream
 from faust.types import AppT, EventT, StreamT
 
 from pss_inference.encoder import Encoder
@@ -29,7 +30,7 @@ _TICK = 0.25
 class _Work:
     """One page of a record, or a record with none."""
 
-    event: EventT
+    event: EventT[Any]
     record: Record
     index: int
     is_last: bool
@@ -62,14 +63,14 @@ class Agent:
     async def read(self, stream: StreamT[Any]) -> None:
         try:
             # Any other way of iterating acknowledges a record when this raises.
-            async for event in stream.noack().events():
+            async for event in cast(Stream[Any], stream).noack().events():
                 await self._submit(event)
         except Exception as error:
             # Faust would restart the agent without rewinding. Ending the process replays.
             self.failure.set_exception(error)
             await asyncio.Future()
 
-    async def _submit(self, event: EventT) -> None:
+    async def _submit(self, event: EventT[Any]) -> None:
         message = event.message
         record = parse_record(
             message.partition,

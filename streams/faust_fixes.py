@@ -2,9 +2,10 @@
 
 import asyncio
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, cast
 
 import faust
+from faust.tables import TableManager
 from faust.transport.drivers import aiokafka as driver
 from faust.types import TP, EventT
 
@@ -50,6 +51,10 @@ class Transport(driver.Transport):
 
 
 class App(faust.App):
+    @property
+    def recovered(self) -> bool:
+        return bool(cast(TableManager, self.tables).recovery.completed.is_set())
+
     def _new_transport(self) -> Transport:
         return Transport(self.conf.broker_consumer, self)
 
@@ -77,7 +82,7 @@ class StreamTable(faust.Table[bytes, Entry]):
         else:
             self.data.pop(key, None)
 
-    def apply_changelog_batch(self, batch: Iterable[EventT]) -> None:
+    def apply_changelog_batch(self, batch: Iterable[EventT[Any]]) -> None:
         for event in batch:
             key, value = event.message.key or b"", event.message.value
             entry, held = Entry.model_validate_json(value) if value else None, self.data.get(key)

@@ -6,6 +6,7 @@ import signal
 import tempfile
 from contextlib import AsyncExitStack, suppress
 from dataclasses import dataclass
+from typing import Any
 
 from pss_inference.encoder import Encoder
 from pss_inference.errors import PssError
@@ -55,13 +56,26 @@ def build_app(settings: Settings, partitions: int, folder: str) -> tuple[App, St
         producer_max_request_size=MAX_BATCH,
         producer_compression_type="lz4",
     )
-    changelog = app.topic(TABLE, key_serializer="raw", value_serializer="raw", acks=False, allow_empty=True, maxsize=64)
-    table = app.Table("streams", changelog_topic=changelog, key_type=bytes, value_type=bytes, recovery_buffer_size=50)
+    changelog = app.topic(
+        TABLE,
+        key_serializer="raw",
+        value_serializer="raw",
+        acks=False,
+        allow_empty=True,
+        maxsize=64,
+    )
+    table = app.Table(
+        "streams",
+        changelog_topic=changelog,
+        key_type=bytes,
+        value_type=bytes,
+        recovery_buffer_size=50,
+    )
     return app, table  # type: ignore[return-value]
 
 
 async def serve(encoder: Encoder, settings: Settings) -> None:
-    """Until SIGINT or SIGTERM. Any error that is not a page's own ends it too: a restart replays."""
+    """Until SIGINT or SIGTERM. An error that is not a page's own ends it too: a restart replays."""
     loop = asyncio.get_running_loop()
     stop = asyncio.Event()
     for number in (signal.SIGINT, signal.SIGTERM):
@@ -78,7 +92,7 @@ async def serve(encoder: Encoder, settings: Settings) -> None:
         started = False
 
         def ready() -> bool:
-            return started and not app.rebalancing and app.tables.recovery.completed.is_set()
+            return started and not app.rebalancing and app.recovered
 
         http = await serve_http(
             metrics, agent.healthy, ready, settings.metrics_host, settings.metrics_port
@@ -99,7 +113,9 @@ async def serve(encoder: Encoder, settings: Settings) -> None:
             raise PssError(f"the connection to Kafka failed: {app.crash_reason!r}")
 
         jobs = agent.watch_for_stalls, agent.decide, agent.close_idle_streams, run_app, watch_app
-        tasks = [asyncio.ensure_future(job()) for job in (*jobs, stop.wait)]
+        tasks: list[asyncio.Future[Any]] = [
+            asyncio.ensure_future(job()) for job in (*jobs, stop.wait)
+        ]
         done, _ = await asyncio.wait([*tasks, agent.failure], return_when=asyncio.FIRST_COMPLETED)
         for task in done:
             task.result()

@@ -46,3 +46,13 @@ def events_once(broker, kind, count=1, seconds=120):
         return sum(event["type"] == f"pss.{kind}" for event in found) >= count and found
 
     return wait_for(enough, seconds)
+
+
+def outline(events, stream=None):
+    """All that does not depend on where the pages lie."""
+    placed = ("stream", "stream_id", "document", "source")
+    return [
+        (event["type"], {key: value for key, value in event["data"].items() if key not in placed})
+        for event in events
+        if stream in (None, event["data"]["stream"])
+    ]

@@ -85,7 +85,9 @@ def test_a_missing_broker_is_one_line(command, sample):
 
 
 def test_help_and_the_pool_import_neither_torch_nor_faust():
-    code = "import sys, pss_cli.main, pss_inference.split; print({'torch', 'faust'} & {*sys.modules})"
+    code = (
+        "import sys, pss_cli.main, pss_inference.split; print({'torch', 'faust'} & {*sys.modules})"
+    )
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"
 
 

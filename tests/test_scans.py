@@ -48,7 +48,9 @@ def pdf(grey, turn=0, **options):
 
 SAME_PAGE = {
     "group 3": lambda g: saved(g.convert("1"), "TIFF", compression="group3"),
-    "white is zero": lambda g: saved(g.convert("1"), "TIFF", compression="group4", tiffinfo={262: 0}),
+    "white is zero": lambda g: saved(
+        g.convert("1"), "TIFF", compression="group4", tiffinfo={262: 0}
+    ),
     "lzw": lambda g: saved(g, "TIFF", compression="tiff_lzw"),
     "jpeg in tiff": lambda g: saved(g.convert("RGB"), "TIFF", compression="jpeg"),
     "turned tiff": lambda g: saved(g.rotate(90, expand=True), "TIFF", tiffinfo={274: 6}),
@@ -142,7 +144,9 @@ def test_a_blank_back_is_blank_but_one_line_is_not(sample):
 def test_real_scanner_files(shared, name, kinds):
     file = shared / "scanner-files" / name
     pages = [(file, index) for index in range(count_pages(file))]
-    assert [type(read(*page)) for page in pages] == [{"R": Reading, "S": Separator}[k] for k in kinds]
+    assert [type(read(*page)) for page in pages] == [
+        {"R": Reading, "S": Separator}[k] for k in kinds
+    ]
     assert count_pages(build_pdf(pages)) == len(kinds)
 
 

@@ -11,6 +11,7 @@ from aiokafka import AIOKafkaProducer
 from prometheus_client.parser import text_string_to_metric_families
 
 import bus
+from bus import outline
 from conftest import of_type, pss, split_events, starts
 from deploy import processes
 from pss_inference.originals import extract_page
@@ -33,22 +34,14 @@ def pages(sample, tmp_path):
     return page_files(sample.path, len(sample.pages), tmp_path / "pages")
 
 
-def outline(events, stream=None):
-    """All that does not depend on where the pages lie."""
-    placed = ("stream", "stream_id", "document", "source")
-    return [
-        (event["type"], {key: value for key, value in event["data"].items() if key not in placed})
-        for event in events
-        if stream in (None, event["data"]["stream"])
-    ]
-
-
 def metrics(worker):
     families = text_string_to_metric_families(worker.get("/metrics"))
     return {sample.name: sample.value for family in families for sample in family.samples}
 
 
-def test_tobacco800_by_kcat_among_other_streams_equals_split(shared, broker, sample, pages, tmp_path):
+def test_tobacco800_by_kcat_among_other_streams_equals_split(
+    shared, broker, sample, pages, tmp_path
+):
     stack = tmp_path / "tobacco.tif"
     truth = scan_as_one(find_files([shared / "corpus/test/tobacco800"]), stack)
     assert len(truth) == 259

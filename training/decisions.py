@@ -36,7 +36,7 @@ class Decisions:
         return np.flatnonzero(self.cuts != self.truth)
 
     def doubtful(self, review_below: float) -> Array:
-        return np.maximum(self.probabilities, 1 - self.probabilities) < review_below
+        return np.asarray(np.maximum(self.probabilities, 1 - self.probabilities) < review_below)
 
 
 class _Recording:
@@ -51,9 +51,7 @@ class _Recording:
         return self.latest, kept
 
 
-def decide(
-    model: Judge, source: str, pages: Iterable[tuple[PagePlace, EncodedPage]]
-) -> Decisions:
+def decide(model: Judge, source: str, pages: Iterable[tuple[PagePlace, EncodedPage]]) -> Decisions:
     """Through the same `step` as the service."""
     recording, state = _Recording(model), StreamState(stream=source, stream_id="")
     places, probabilities, events = [], [], []

@@ -11,11 +11,11 @@ from pathlib import Path
 
 from pydantic import TypeAdapter
 
-from pss_inference.errors import PssError, UnreadableError
 from pss_inference.atomic import replacing
+from pss_inference.errors import PssError, UnreadableError
 from pss_inference.features import Blank, Reading, ReadPage, Separator
-from pss_inference.pool import Pool, usable_cores
-from pss_inference.progress import progress_bar
+from pss_inference.pool import Pool, ahead, usable_cores
+from pss_inference.progress import track
 from pss_inference.reading.page import READER_VERSION, Reader, read_image
 from pss_inference.scans import count_pages, is_system_file, load_page, scan_files
 
@@ -61,22 +61,22 @@ def find_files(folders: Sequence[Path]) -> list[Path]:
 
 def read_documents(
     files: Sequence[Path], reader: Reader, cache: Path | None = None, rescan: int = 0
-) -> list[Document]:
+) -> Iterator[Document]:
     """Read on every core, leaving out unreadable files with a warning.
 
     A `rescan` other than 0 seeds a simulated pass through a poor scanner.
     """
-    documents = []
-    with closing(Pool(usable_cores(), _FILE_TIME_LIMIT)) as pool, progress_bar() as bar:
-        futures = [pool.submit(_read_file, file, reader, cache, rescan) for file in files]
-        for file, future in zip(files, bar.track(futures, description="Reading"), strict=True):
+    read = 0
+    with closing(Pool(usable_cores(), _FILE_TIME_LIMIT)) as pool:
+        submitted = (pool.submit(_read_file, file, reader, cache, rescan) for file in files)
+        for file, future in zip(track(files, "Reading"), ahead(submitted, 64), strict=True):
             try:
-                documents.append(Document(file, future.result()))
+                yield Document(file, future.result())
+                read += 1
             except UnreadableError as error:
                 log.warning("%s is left out: %s", file, error)
-    if not documents:
+    if not read:
         raise PssError("none of the files can be read")
-    return documents
 
 
 def cache_entry(cache: Path, file: Path, reader: Reader, rescan: int) -> Path:

@@ -89,7 +89,7 @@ def train_svm(stream: Stream, steps: int = 4) -> StoredModel:
 def vgg_outputs(vgg: Vgg, readings: Sequence[Reading]) -> Tensor:
     images = torch.tensor(np.array([reading.arrays["image"] for reading in readings]))
     device = next(vgg.parameters()).device
-    return torch.cat([vgg(batch.to(device)) for batch in track(images.split(8), "VGG-16")])
+    return torch.cat([vgg(batch.to(device)) for batch in track(torch.split(images, 8), "VGG-16")])
 
 
 @dataclass(frozen=True)
@@ -129,7 +129,7 @@ def fusion_inputs(
     text: Classifier, image: Classifier, pages: Sequence[Features], seen_by_vgg: Tensor
 ) -> Tensor:
     words = word_sequences(pages).to(seen_by_vgg.device)
-    texts = torch.cat([text.features(batch) for batch in words.split(64)]).cpu().numpy()
+    texts = torch.cat([text.features(batch) for batch in torch.split(words, 64)]).cpu().numpy()
     images = image.features(seen_by_vgg).cpu().numpy()
     full = [
         Features(arrays=page.arrays | {"text": texts[i], "image": images[i]})
@@ -153,14 +153,14 @@ def _fit(
     losses: list[float] = []
     for epoch in range(_MOST_EPOCHS):
         network.train()
-        for batch in rest[torch.randperm(len(rest))].split(batch_size):
+        for batch in torch.split(rest[torch.randperm(len(rest))], batch_size):
             loss = binary_cross_entropy_with_logits(network(inputs[batch]), starts[batch])
             optimiser.zero_grad()
             torch.autograd.backward(loss + l2 * network.dense.weight.square().sum())
             optimiser.step()
         network.eval()
         with torch.no_grad():
-            logits = torch.cat([network(inputs[batch]) for batch in held.split(64)])
+            logits = torch.cat([network(inputs[batch]) for batch in torch.split(held, 64)])
         losses.append(binary_cross_entropy_with_logits(logits, starts[held]).item())
         if np.argmin(losses) == epoch:
             best = copy.deepcopy(network.state_dict())

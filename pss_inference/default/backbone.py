@@ -5,7 +5,12 @@ from collections import OrderedDict
 import torch
 from torch import Tensor, nn
 
+from pss_inference.features import Array
+from pss_inference.reading.sheet import shrink
+
 WIDTHS, DEPTHS = (40, 80, 160, 320), (2, 2, 6, 2)
+HEIGHT, WIDTH = 224, 160
+BANDS, CHANNELS = 3, WIDTHS[2] + WIDTHS[3]
 
 
 class ChannelNorm(nn.LayerNorm):
@@ -19,7 +24,9 @@ class Block(nn.Module):
         self.conv_dw = nn.Conv2d(width, width, 7, padding=3, groups=width)
         self.norm = nn.LayerNorm(width, 1e-6)
         self.mlp = nn.Sequential(
-            OrderedDict(fc1=nn.Linear(width, 4 * width), act=nn.GELU(), fc2=nn.Linear(4 * width, width))
+            OrderedDict(
+                fc1=nn.Linear(width, 4 * width), act=nn.GELU(), fc2=nn.Linear(4 * width, width)
+            )
         )
         self.gamma = nn.Parameter(torch.ones(width))
 
@@ -40,11 +47,23 @@ class Backbone(nn.Module):
                 nn.Sequential(OrderedDict(downsample=nn.Sequential(*halve), blocks=blocks))
             )
 
-    def lower(self, ink: Tensor) -> Tensor:
-        """(pages, height, width) of 0 to 255, to the third stage's (pages, 160, h/16, w/16)."""
+    def forward(self, ink: Tensor) -> Tensor:
+        """(pages, HEIGHT, WIDTH) of 0 to 255, to (pages, BANDS, CHANNELS).
+
+        The last two stages are each averaged over horizontal bands, which keeps head from foot.
+        """
         paper = 1 - ink[:, None] / 255
         mean = torch.tensor([0.485, 0.456, 0.406], device=ink.device)[:, None, None]
         spread = torch.tensor([0.229, 0.224, 0.225], device=ink.device)[:, None, None]
         x = ((paper - mean) / spread).contiguous(memory_format=torch.channels_last)
-        maps: Tensor = self.stages[:3](self.stem(x))
-        return maps
+        third = self.stages[:3](self.stem(x))
+        maps = third, self.stages[3](third)
+        pooled = [nn.functional.adaptive_avg_pool2d(one, (BANDS, 1))[..., 0] for one in maps]
+        return torch.cat(pooled, 1).mT
+
+    @torch.inference_mode()
+    def see(self, image: Array) -> Array:
+        """One page's image, of any size."""
+        ink = torch.tensor(shrink(image, WIDTH, HEIGHT), device=next(self.parameters()).device)
+        bands: Array = self(ink[None])[0].cpu().numpy()
+        return bands

@@ -1,5 +1,6 @@
 """How alike two pages are, and whether the second carries on from the first."""
 
+import math
 import re
 from collections import Counter
 from collections.abc import Sequence
@@ -10,6 +11,7 @@ from rapidfuzz import fuzz, process
 
 from pss_inference.default import page_numbers, wording
 from pss_inference.default.description import BOTTOM, EVIDENCE, NUMBER, TOP, TOTAL, X, Y
+from pss_inference.default.typeface import same_type
 from pss_inference.features import Array, Arrays, Features
 
 
@@ -18,6 +20,7 @@ def compare(before: Features, page: Features) -> Array:
     return np.array(
         [
             *_likeness(a, b),
+            *same_type(a, b),
             *_pictures(a, b),
             *_boxes(a["boxes"], b["boxes"]),
             *_running_lines(before, page),
@@ -123,7 +126,7 @@ def _running_lines(before: Features, page: Features) -> list[float]:
 
 
 def _cosine(a: Counter[str], b: Counter[str]) -> float:
-    return len(a.keys() & b.keys()) / ((len(a) * len(b)) ** 0.5 + 1)
+    return len(a.keys() & b.keys()) / (math.sqrt(len(a) * len(b)) + 1)
 
 
 def _vocabulary(a: Sequence[str], b: Sequence[str]) -> list[float]:

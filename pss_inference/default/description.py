@@ -30,9 +30,11 @@ def describe(reading: Reading) -> Features:
     style = _style(wordy)
     numbers = _page_numbers(reading.lines, places, sure, boxes)
     eighth = shrink(image, 212, 275)
+    type_ = typeface(reading.arrays["glyphs"], reading.arrays["sizes"])
     measures = [
         float(width > height),
         *style,
+        *type_["scatter"],
         *_layout(wordy, style),
         *_ink(eighth),
         *_text(reading.lines, places, sure, style),
@@ -46,12 +48,11 @@ def describe(reading: Reading) -> Features:
         "places": places,
         "boxes": wordy[ends, :4],
         "habits": _habits(wordy),
-        "typeface": typeface(reading.arrays["glyphs"], reading.arrays["sizes"]),
         "top": eighth[:56],
         "bottom": eighth[-48:],
         "whole": shrink(eighth, 53, 69),
     }
-    return Features(arrays=arrays, lines=reading.lines)
+    return Features(arrays=arrays | type_, lines=reading.lines)
 
 
 def _style(boxes: Array) -> Array:
@@ -99,11 +100,20 @@ def _layout(boxes: Array, style: Array) -> list[float]:
         *np.log1p([(centred & upper).sum(), ((left > 0.55) & upper).sum()]),
         *np.log1p([((scale > 0.25) & upper).sum(), ((scale < -0.15) & upper).sum()]),
         *np.log1p([((scale < -0.15) & (top > 0.85)).sum(), (inner & (top > last_prose)).sum()]),
-        *np.log1p(np.histogram(top, [0, 0.06, 0.12, 0.2, 0.35, 0.6, 0.75, 0.88, 1], weights=glyphs)[0]),
+        *np.log1p(
+            np.histogram(top, [0, 0.06, 0.12, 0.2, 0.35, 0.6, 0.75, 0.88, 1], weights=glyphs)[0]
+        ),
         *(scale[largest], top[largest], float(centred[largest]), scale[upper].max(initial=0)),
         *(scale[~upper].max(initial=0), scale[:3].mean(), scale[0], scale[-1], scale.std()),
         *(top[0], bottom[-1], bottom[last], first_prose, last_prose, prose.mean()),
-        *(width[0], width[:4].mean(), width[last], width[-1], left[0] - margin, left[last] - margin),
+        *(
+            width[0],
+            width[:4].mean(),
+            width[last],
+            width[-1],
+            left[0] - margin,
+            left[last] - margin,
+        ),
         *(float(centred[0]), gaps[1], gaps[-2], gaps.max(), gaps[1:][upper].max(initial=0)),
         np.append(np.sort(top), 1)[gaps.argmax()],
     ]
@@ -129,13 +139,13 @@ def _text(lines: tuple[str, ...], places: Array, sure: Array, style: Array) -> l
         i for i in legible if places[i, GLYPHS] > 12 and np.log(places[i, SIZE]) > style[2] - 0.12
     ]
     opening = [lines[i].lstrip("‘'\"“ ") for i in head[:1] + body[:1]]
-    first, first_body = (opening + ["", ""])[:2]
+    first, first_body = [*opening, "", ""][:2]
     last = lines[body[-1]] if body else ""
     head_text = " ".join(lines[i] for i in head)
     return [
-        *np.log1p(found[places[:, TOP] < 0.45].sum(0)),
+        *np.log1p(found[places[:, TOP] < 0.55].sum(0)),
         *np.log1p(found[legible[-6:]].sum(0)),
-        *found[head[:2]].any(0),
+        *np.minimum(found[head[:2]].sum(0), 1),
         sure.mean() / 100 if len(sure) else 0,
         *(first[:1].islower(), first.isupper(), first_body[:1].islower()),
         *(first.endswith("."), first_body.endswith("."), first_body.isupper()),
@@ -152,9 +162,12 @@ def _page_numbers(lines: tuple[str, ...], places: Array, sure: Array, boxes: Arr
     rows = []
     print_ = boxes[boxes[:, GLYPHS] >= 4]
     for line, place, confidence in zip(lines, places, sure, strict=True):
+        x, y = (place[LEFT] + place[RIGHT]) / 2, (place[TOP] + place[BOTTOM]) / 2
+        if page_numbers.is_label(line):
+            after = (places[:, TOP] < y) & (places[:, BOTTOM] > y) & (places[:, LEFT] > x)
+            line = " ".join([line, *(lines[i] for i in np.argsort(places[:, LEFT]) if after[i])])
         if not (found := page_numbers.parse(line)):
             continue
-        x, y = (place[LEFT] + place[RIGHT]) / 2, (place[TOP] + place[BOTTOM]) / 2
         beyond = min((print_[:, BOTTOM] < place[TOP]).sum(), (print_[:, TOP] > place[BOTTOM]).sum())
         beside = (print_[:, TOP] < y) & (print_[:, BOTTOM] > y)
         # A bare number counts only at the edge of the print, and not as the label of a note.

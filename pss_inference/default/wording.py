@@ -10,9 +10,9 @@ _MONTHS = (
 )
 _CUES = {
     "salutation": r"^\W*(dear|gentlemen|sehr geehrte|liebe[rs]? |hallo|guten tag|madame|monsieur"
-    r"|cher|chere|estimad|muy senor|querid|geachte|beste |to whom)",
+    r"|cher|chere|estimad|muy senor|querid|geachte|beste |to whom|\w?e[ae]\w? (mr|dr|ms|sir))",
     "memo": r"^\W*(to|from|date|subject|subj|re|attn|attention|an|von|datum|betreff|betr|objet"
-    r"|asunto|fecha|para|de|aan|van|betreft|onderwerp|ref)\s*\.?\s*[:;]",
+    r"|asunto|fecha|para|de|aan|van|betreft|onderwerp|ref)\s*\.?\s*([:;]|$)",
     "title": r"^\W*(\S+ ){0,4}(invoice|statement|memo|memorandum|agreement|contract|notice|order"
     r"|application|report|release|minutes|agenda|certificate|receipt|form|correspondence|sheet"
     r"|newsletter|policy|paper|response|feedback|comments|invitation|rechnung|\w*vertrag|\w*antrag"

@@ -66,7 +66,9 @@ def _upright(ink: Array, layout: Layout) -> tuple[Array, Layout]:
 def _reads_better_turned(layout: Layout) -> bool:
     boxes = layouts.find_lines(layout)
     longest = boxes[np.argsort(-boxes[:, 4], kind="stable")[:4]]
-    crops = [layout.print[y0:y1, x0 : min(x1, x0 + 8 * (y1 - y0))] for x0, y0, x1, y1, *_ in longest]
+    crops = [
+        layout.print[y0:y1, x0 : min(x1, x0 + 8 * (y1 - y0))] for x0, y0, x1, y1, *_ in longest
+    ]
     reader = line_reader()
     sure = sum(reader.read(crop)[1] for crop in crops)
     if sure >= 80 * len(crops):

@@ -20,7 +20,7 @@ class Layout:
 
 def find_glyphs(ink: Array) -> Layout:
     ink = _invert_dark_panels(ink)
-    rules = _opened(ink, _RULE + 1, 1) | _opened(ink, 1, _RULE + 1)
+    rules = cv2.bitwise_or(_opened(ink, _RULE + 1, 1), _opened(ink, 1, _RULE + 1))
     ink = cv2.subtract(ink, rules)
     contours, _ = cv2.findContours(ink, cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)
     # Outer contours run one way round and holes the other; the area also drops specks.
@@ -39,7 +39,9 @@ def _invert_dark_panels(ink: Array) -> Array:
     if not solid.any():
         return ink
     panels = cv2.morphologyEx(solid, cv2.MORPH_CLOSE, np.ones((19, 19), np.uint8))
-    return ink ^ cv2.resize(panels, ink.shape[::-1], interpolation=cv2.INTER_NEAREST)
+    return cv2.bitwise_xor(
+        ink, cv2.resize(panels, ink.shape[::-1], interpolation=cv2.INTER_NEAREST)
+    )
 
 
 def _neighbours(glyphs: Array) -> tuple[Array, Array, Array]:

@@ -8,11 +8,13 @@ from pss_inference.reading.sheet import shrink
 
 SEPARATOR_CODE = "PATCHT"
 _MOST_GLYPHS = 600  # A separator sheet carries a few lines of instructions at most.
-_FORMATS = [
-    zxingcpp.BarcodeFormat.Code39,
-    zxingcpp.BarcodeFormat.Code128,
-    zxingcpp.BarcodeFormat.QRCode,
-]
+_FORMATS = zxingcpp.BarcodeFormats(
+    [
+        zxingcpp.BarcodeFormat.Code39,
+        zxingcpp.BarcodeFormat.Code128,
+        zxingcpp.BarcodeFormat.QRCode,
+    ]
+)
 
 
 def is_separator(ink: Array, glyphs: Array) -> bool:

@@ -18,7 +18,7 @@ _NARROWEST = 0.55  # A till receipt is laid on the sheet, not stretched to it.
 def to_sheet(grey: Image.Image) -> Array:
     """Ink as 255 on 0: (2200, 1700), or (1700, 2200) for a page wider than tall."""
     size = (LONG, SHORT) if grey.width > grey.height else (SHORT, LONG)
-    paper = int(np.percentile(grey.resize((96, 96), Image.Resampling.NEAREST), 90))
+    paper = int(np.percentile(np.asarray(grey.resize((96, 96), Image.Resampling.NEAREST)), 90))
     if paper < BLACK:  # A dark picture, not dark paper.
         paper = 255
     if min(grey.size) < _NARROWEST * max(grey.size):

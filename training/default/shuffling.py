@@ -11,14 +11,13 @@ _NEIGHBOURS = 3
 
 
 def windows(order: Sequence[Sequence[int]]) -> Array:
-    """(pages - 1, 4): the page two before, the one before, the page, and whether it starts.
+    """(pages - 1, 3): the page two before, the one before, and the page.
 
     The stream's first page stands in for the page before itself.
     """
     pages = [page for document in order for page in document]
-    starts = [index == 0 for document in order for index in range(len(document))]
-    rows = [(pages[max(i - 2, 0)], pages[i - 1], pages[i], starts[i]) for i in range(1, len(pages))]
-    return np.array(rows, int).reshape(-1, 4)
+    rows = [(pages[max(i - 2, 0)], pages[i - 1], pages[i]) for i in range(1, len(pages))]
+    return np.array(rows, int).reshape(-1, 3)
 
 
 def reshuffled(

@@ -1,0 +1,101 @@
+"""The fusion MLP: from a page and the two before it to the odds of a cut."""
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from pss_inference.features import Array, Arrays
+from pss_inference.topics import distances
+
+FUSED = ("roles", "measures", "image", "text", "topics")  # The arrays of a page that it takes.
+SEGMENTS, HIDDEN = 3, 64
+
+
+def fusion_input(pages: Arrays, windows: Array, compared: Array) -> Array:
+    """(windows, values). `pages` stacks the FUSED arrays, and a window is three indexes into them,
+    oldest first. `compared` has `comparison.compare` of each window's last two pages.
+    """
+    earlier, before, page = windows.T
+    image = pages["image"].astype(np.float32)
+    image /= np.linalg.norm(image, axis=2, keepdims=True) + 1e-6
+    parts = [
+        *(pages["roles"][index] for index in (page, before, earlier)),
+        *(pages["measures"][index] for index in (page, before)),
+        *(distances(pages["topics"][page], pages["topics"][index]) for index in (before, earlier)),
+        np.einsum("wbc,wbc->wb", image[before], image[page]),
+        compared,
+    ]
+    return np.hstack(parts, dtype=np.float32)
+
+
+def embeddings(pages: Arrays) -> Array:
+    """(pages, values): what tells one sender's first and last pages from the rest."""
+    image = pages["image"].reshape(len(pages["image"]), -1) / 4
+    return np.hstack([image, pages["text"], pages["topics"]], dtype=np.float32)
+
+
+class Standardise(nn.Module):
+    mean: Tensor
+    spread: Tensor
+
+    def __init__(self, *shape: int) -> None:
+        super().__init__()
+        self.register_buffer("mean", torch.zeros(shape))
+        self.register_buffer("spread", torch.ones(shape))
+
+    def fit(self, values: Tensor) -> None:
+        self.mean, self.spread = values.mean(0), values.std(0, correction=0) + 0.05
+
+    def forward(self, values: Tensor) -> Tensor:
+        return ((values - self.mean) / self.spread).clamp(-4, 4)
+
+
+class Ramps(nn.Module):
+    """Each value becomes its way through a few quantile ranges, so none can run off the scale."""
+
+    start: Tensor
+    length: Tensor
+
+    def __init__(self, inputs: int) -> None:
+        super().__init__()
+        self.register_buffer("start", torch.zeros(SEGMENTS, inputs))
+        self.register_buffer("length", torch.ones(SEGMENTS, inputs))
+        self.standardise = Standardise(SEGMENTS * inputs)
+
+    def fit(self, values: Tensor) -> None:
+        knots = values.quantile(torch.linspace(0.02, 0.98, SEGMENTS + 1).to(values), dim=0)
+        self.start, self.length = knots[:-1], knots.diff(dim=0).clamp(min=0.01)
+        self.standardise.fit(self._ways(values))
+
+    def _ways(self, values: Tensor) -> Tensor:
+        return (values[:, None] - self.start).div_(self.length).clamp_(0, 1).flatten(1)
+
+    def forward(self, values: Tensor) -> Tensor:
+        ramps: Tensor = self.standardise(self._ways(values))
+        return ramps
+
+
+def member(inputs: int) -> nn.Sequential:
+    return nn.Sequential(nn.Linear(inputs, HIDDEN), nn.SiLU(), nn.Linear(HIDDEN, 1), nn.Flatten(0))
+
+
+class Fusion(nn.Module):
+    """The mean of a few MLPs, calibrated. `local` is zero until the model is adapted."""
+
+    calibration: Tensor  # Slope and intercept.
+
+    def __init__(self, inputs: int, members: int, embedding_size: int) -> None:
+        super().__init__()
+        self.ramps = Ramps(inputs)
+        self.members = nn.ModuleList(member(SEGMENTS * inputs) for _ in range(members))
+        self.register_buffer("calibration", torch.tensor([1.0, 0.0]))
+        self.local = nn.Linear(embedding_size, 2, bias=False)  # As the page, and as the one before.
+        nn.init.zeros_(self.local.weight)
+
+    def general(self, ramps: Tensor) -> Tensor:
+        mean = torch.stack([one(ramps) for one in self.members]).mean(0)
+        return self.calibration[0] * mean + self.calibration[1]
+
+    def forward(self, ramps: Tensor, embedded: Tensor, windows: Tensor) -> Tensor:
+        local: Tensor = self.local(embedded)
+        return self.general(ramps) + local[windows[:, 2], 0] + local[windows[:, 1], 1]

@@ -1,0 +1,91 @@
+"""The default model: text CNN, topics and image CNN on each page, and a fusion MLP across pages."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from pss_inference.default import wording
+from pss_inference.default.backbone import BANDS, CHANNELS, Backbone
+from pss_inference.default.comparison import compare
+from pss_inference.default.description import describe
+from pss_inference.default.fusion import FUSED, Fusion, Standardise, embeddings, fusion_input
+from pss_inference.default.text import TextCnn, text_input
+from pss_inference.features import Arrays, Features, Reading
+from pss_inference.model import Device, Model, StoredModel
+from pss_inference.tensors import choose_device, load_weights
+from pss_inference.topics import Topics
+
+
+class LookHead(nn.Module):
+    """Whether a page looks like a first page and like a last one, from its image and measures."""
+
+    def __init__(self, measures: int) -> None:
+        super().__init__()
+        self.image, self.measures = Standardise(BANDS, CHANNELS), Standardise(measures)
+        self.out = nn.Linear(BANDS * CHANNELS + measures, 2)
+
+    def inputs(self, bands: Tensor, measures: Tensor) -> Tensor:
+        # The measures are few and hold on other paper, so their weights are left freer.
+        return torch.cat([self.image(bands).flatten(1), 3 * self.measures(measures)], 1)
+
+    def forward(self, bands: Tensor, measures: Tensor) -> Tensor:
+        logits: Tensor = self.out(self.inputs(bands, measures))
+        return logits
+
+
+def stacked(pages: Sequence[Features]) -> Arrays:
+    return {name: np.stack([page.arrays[name] for page in pages]) for name in FUSED}
+
+
+class DefaultModel(Model):
+    def __init__(self, stored: StoredModel, device: Device) -> None:
+        super().__init__(stored)
+        weights, self._device = stored.weights, choose_device(device)
+        self._topics, self._vocabulary = Topics(weights), weights["tokens"]
+        self._backbone, self._text = Backbone(), TextCnn(len(self._vocabulary))
+        self._look = LookHead(len(weights["look.measures.mean"]))
+        self.fusion = Fusion(
+            weights["fusion.ramps.start"].shape[1],
+            len({name.split(".")[2] for name in weights if name.startswith("fusion.members.")}),
+            weights["fusion.local.weight"].shape[1],
+        )
+        for name, network in (
+            ("backbone", self._backbone),
+            ("text", self._text),
+            ("look", self._look),
+            ("fusion", self.fusion),
+        ):
+            load_weights(network.to(self._device), weights, name)
+
+    def _tensors(self, *arrays: object) -> list[Tensor]:
+        return [torch.as_tensor(array, device=self._device) for array in arrays]
+
+    @torch.inference_mode()
+    def encode(self, reading: Reading) -> Features:
+        page = describe(reading)
+        bands, measures, numbers, traits = (
+            tensor[None]
+            for tensor in self._tensors(
+                self._backbone.see(reading.arrays["image"]),
+                page.arrays["measures"],
+                *text_input(page, self._vocabulary),
+            )
+        )
+        text = self._text.embed(numbers, traits)
+        learnt = {
+            "text": text,
+            "image": self._look.image(bands).half(),
+            "roles": torch.cat([self._look(bands, measures), self._text.out(text)], 1),
+        }
+        arrays = {name: tensor[0].cpu().numpy() for name, tensor in learnt.items()}
+        arrays["topics"] = self._topics.infer(wording.words(page.lines))
+        return Features(arrays=page.arrays | arrays, lines=page.lines)
+
+    @torch.inference_mode()
+    def judge(self, context: Sequence[Features], page: Features) -> tuple[float, Features]:
+        pages, window = stacked([context[0], context[-1], page]), np.array([[0, 1, 2]])
+        values = fusion_input(pages, window, compare(context[-1], page)[None])
+        inputs, embedded, indexes = self._tensors(values, embeddings(pages), window)
+        return float(self.fusion(self.fusion.ramps(inputs), embedded, indexes).sigmoid()), page

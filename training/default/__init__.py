@@ -1,0 +1,1 @@
+"""Training the default model, from scratch or by adapting one."""

@@ -1,0 +1,103 @@
+"""Adapting a model to a user's documents. The page encoders stay; the fusion moves a little."""
+
+import copy
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+
+from pss_inference.default.fusion import Fusion, embeddings, fusion_input
+from pss_inference.default.model import DefaultModel, stacked
+from pss_inference.features import Array
+from pss_inference.model import Device, StoredModel
+from pss_inference.progress import track
+from pss_inference.tensors import weights_of
+from training.default.descent import Dropout, descend
+from training.default.examples import Examples, Filed, make_examples
+from training.documents import Document
+
+FOLDS = 5
+_PAIRS = 3000  # Roughly how many pairs of documents are compared, if there are that many.
+
+
+@dataclass(frozen=True)
+class Trial:
+    """Errors in one pass over the documents, each held back in turn, as a mean over orders."""
+
+    documents: int
+    pages: int
+    before: float
+    after: float
+
+    @property
+    def helps(self) -> bool:
+        return round(self.after, 1) < round(self.before, 1)
+
+    def __str__(self) -> str:
+        lines = [f"On {self.documents} documents of {self.pages} pages, each held back in turn:"]
+        for name, errors in (("before", self.before), ("after", self.after)):
+            lines.append(f"  {name:6} {errors:.1f} errors, accuracy {1 - errors / self.pages:.1%}")
+        if not self.helps:
+            lines.append("Adapting does not help, so the unadapted model is written.")
+        return "\n".join(lines)
+
+
+class Adapter:
+    def __init__(self, base: Fusion, examples: Examples) -> None:
+        self._base, self._examples, device = base, examples, base.calibration.device
+        pages = stacked(examples.pages)
+        values = fusion_input(pages, examples.windows, examples.compared)
+        self._ramps = base.ramps(torch.tensor(values, device=device))
+        self._embedded = torch.tensor(embeddings(pages), device=device)
+        self._windows = torch.tensor(examples.windows, device=device)
+
+    def fit(self, kept: Array) -> Fusion:
+        fusion, device = copy.deepcopy(self._base), self._ramps.device
+        dropout = Dropout(0.5, self._ramps.shape[1], device)
+        descend(
+            [
+                {"params": fusion.members.parameters()},
+                {"params": [fusion.local.weight], "lr": 1e-3},
+            ],
+            lambda batch: fusion(dropout(self._ramps[batch]), self._embedded, self._windows[batch]),
+            self._examples.starts,
+            kept.astype(float),
+            steps=80,
+            batch_size=128,
+            rate=3e-4,
+            decay=0,
+            smoothing=0.01,
+        )
+        return fusion
+
+    @torch.no_grad()
+    def errors(self, fusion: Fusion, rows: Array) -> int:
+        cuts = fusion(self._ramps[rows], self._embedded, self._windows[rows]).cpu().numpy() >= 0
+        return int((cuts != self._examples.starts[rows]).sum())
+
+
+def adapt(
+    base: StoredModel, documents: Iterable[Document], seed: int, device: Device
+) -> tuple[StoredModel, Trial]:
+    """Gives `base` itself unless adapting lowers the errors on documents held back."""
+    torch.manual_seed(seed)
+    model = DefaultModel(base, device)
+    encoded = [
+        Filed(one.path, str(one.source), [*map(model.encode, one.readings)]) for one in documents
+    ]
+    examples = make_examples(encoded, int(np.clip(_PAIRS // len(encoded), 3, 24)), seed)
+    adapter, count = Adapter(model.fusion, examples), examples.documents[-1] + 1
+    folds = (np.random.default_rng(seed).permutation(count) % FOLDS)[examples.documents]
+    after = 0
+    for fold in track(range(FOLDS), "Trying on documents held back"):
+        inside = folds[examples.windows] == fold
+        after += adapter.errors(adapter.fit(~inside[:, 1:].any(1)), inside[:, 2])
+    every = np.ones(len(examples.windows), bool)
+    orders = len(examples.windows) / len(examples.pages)
+    before = adapter.errors(model.fusion, every)
+    trial = Trial(count, len(examples.pages), before / orders, after / orders)
+    if not trial.helps:
+        return base, trial
+    weights = base.weights | weights_of(adapter.fit(every), "fusion")
+    return StoredModel.of("default", weights, base.manifest.review_below), trial

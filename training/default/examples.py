@@ -1,0 +1,110 @@
+"""Documents as a table of pages and of windows over them. Nothing here is learnt from them."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import accumulate
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+
+from pss_inference.default.comparison import compare
+from pss_inference.errors import PssError
+from pss_inference.features import Array, Features
+from pss_inference.progress import track
+from training.default.shuffling import reshuffled, windows
+
+SYNTHETIC = "(synthetic)"
+FEWEST_DOCUMENTS = 6
+_LONG_DOCUMENT = 6  # Pages. A longer one counts for no more, since it is often a bundle.
+_SYNTHETIC_SHARE = 0.2  # Of the weight of all real examples.
+
+
+@dataclass(frozen=True)
+class Filed:
+    path: Path
+    source: str
+    pages: Sequence[Features]
+    rescanned: bool = False
+
+
+@dataclass(frozen=True)
+class Examples:
+    pages: Sequence[Features]
+    sources: Array  # For each page, the name of its source,
+    documents: Array  # the number of its document,
+    files: Array  # and that of its file, which a document shares with its rescan.
+    windows: Array  # (windows, 3): indexes of pages, oldest first.
+    compared: Array  # For each window, `compare` of its last two pages.
+
+    @cached_property
+    def roles(self) -> Array:
+        """(pages, 2): whether each is its document's first page, and its last."""
+        cuts = np.diff(self.documents, prepend=-1, append=-1) != 0
+        return np.column_stack([cuts[:-1], cuts[1:]])
+
+    @property
+    def starts(self) -> Array:
+        return np.asarray(self.roles[self.windows[:, 2], 0])
+
+    @property
+    def real(self) -> Array:
+        return np.asarray(self.sources != SYNTHETIC)
+
+    def stack(self, name: str) -> Array:
+        return np.stack([page.arrays[name] for page in self.pages])
+
+    def weights(self, pages: Array) -> Array:
+        """For examples that end in these pages. A source counts by the root of its size."""
+        _, source, sizes = np.unique(self.sources, return_inverse=True, return_counts=True)
+        lengths = np.bincount(self.documents)[self.documents]
+        shares = np.where(self.roles[:, 0], 1, np.minimum(1, _LONG_DOCUMENT / lengths))
+        weights: Array = (shares / np.sqrt(sizes[source]))[pages]
+        real = self.real[pages]
+        if not real.all():
+            weights[~real] *= _SYNTHETIC_SHARE * weights[real].sum() / weights[~real].sum()
+        return np.asarray(weights / weights.mean())
+
+    def without(self, source: str) -> Self:
+        kept = self.sources != source
+        whole = kept[self.windows].all(1)
+        return replace(
+            self,
+            pages=[page for page, keep in zip(self.pages, kept, strict=True) if keep],
+            sources=self.sources[kept],
+            documents=self.documents[kept],
+            files=self.files[kept],
+            windows=(np.cumsum(kept) - 1)[self.windows[whole]],
+            compared=self.compared[whole],
+        )
+
+
+def make_examples(documents: Iterable[Filed], rounds: int, seed: int) -> Examples:
+    """Over `rounds` orders of the documents."""
+    kept = [document for document in documents if document.pages]
+    pages = [page for document in kept for page in document.pages]
+    lengths = [len(document.pages) for document in kept]
+    spans = [range(end - n, end) for end, n in zip(accumulate(lengths), lengths, strict=True)]
+    real = np.array([document.source != SYNTHETIC for document in kept], bool)
+    if len({one.path for one in kept if one.source != SYNTHETIC}) < FEWEST_DOCUMENTS:
+        raise PssError(f"training needs at least {FEWEST_DOCUMENTS} documents, one file each")
+    looks = np.sqrt([pages[span[0]].arrays["whole"].ravel() for span in spans], dtype=np.float32)
+    looks -= looks.mean(0)
+    looks /= np.linalg.norm(looks, axis=1, keepdims=True) + 1e-6
+
+    rng, chosen = np.random.default_rng(seed), np.flatnonzero(real)
+    # One stack comes from one scanner, so rescans are shuffled among themselves.
+    stacks = [(kept[i].source, kept[i].rescanned) for i in chosen]
+    rows = [reshuffled([spans[i] for i in chosen], stacks, looks[real], rounds, rng)]
+    # Synthetic mail is dealt with same-template neighbours, which a shuffle would part.
+    dealt = [spans[i] for i in np.flatnonzero(~real)]
+    rows += [windows(dealt)] * 3
+    rows += [windows([dealt[i] for i in rng.permutation(len(dealt))]) for _ in range(3)]
+    every = np.vstack(rows)
+    pairs, pair_of = np.unique(every[:, 1:], axis=0, return_inverse=True)
+    compared = np.array([compare(pages[a], pages[b]) for a, b in track(pairs, "Comparing")])
+    sources = np.repeat([document.source for document in kept], lengths)
+    files = np.unique([str(document.path) for document in kept], return_inverse=True)[1]
+    numbers, files = np.repeat([np.arange(len(kept)), files], lengths, axis=1)
+    return Examples(pages, sources, numbers, files, every, compared[pair_of])
