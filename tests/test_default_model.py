@@ -1,3 +1,5 @@
+from itertools import pairwise
+
 import numpy as np
 import pytest
 import timm
@@ -108,7 +110,7 @@ def test_any_picture_gets_a_probability_that_survives_the_table(model, sample, s
 def test_cuda_gives_the_probabilities_of_the_cpu(model, sample):
     def probabilities(model):
         pages = [model.encode(reading) for reading in readings]
-        return [model.judge([a], b)[0] for a, b in zip(pages, pages[1:], strict=False)]
+        return [model.judge([a], b)[0] for a, b in pairwise(pages)]
 
     readings = [read_image(page.convert("L"), "head-and-foot") for page in sample.pages]
     assert probabilities(load_model(device="cuda")) == pytest.approx(probabilities(model), abs=0.01)

@@ -7,13 +7,14 @@ from torch import Tensor, nn
 from pss_inference.features import Array, Arrays
 from pss_inference.topics import distances
 
-FUSED = ("roles", "measures", "image", "text", "topics")  # The arrays of a page that it takes.
 SEGMENTS, HIDDEN = 3, 64
 
 
 def fusion_input(pages: Arrays, windows: Array, compared: Array) -> Array:
-    """(windows, values). `pages` stacks the FUSED arrays, and a window is three indexes into them,
-    oldest first. `compared` has `comparison.compare` of each window's last two pages.
+    """(windows, values). A window is three indexes into the arrays of `pages`, oldest first.
+
+    `roles` are the two heads' logits of "a first page" and "a last page"; `compared` has
+    `comparison.compare` of each window's last two pages.
     """
     earlier, before, page = windows.T
     image = pages["image"].astype(np.float32)
@@ -26,12 +27,6 @@ def fusion_input(pages: Arrays, windows: Array, compared: Array) -> Array:
         compared,
     ]
     return np.hstack(parts, dtype=np.float32)
-
-
-def embeddings(pages: Arrays) -> Array:
-    """(pages, values): what tells one sender's first and last pages from the rest."""
-    image = pages["image"].reshape(len(pages["image"]), -1) / 4
-    return np.hstack([image, pages["text"], pages["topics"]], dtype=np.float32)
 
 
 class Standardise(nn.Module):
@@ -80,22 +75,16 @@ def member(inputs: int) -> nn.Sequential:
 
 
 class Fusion(nn.Module):
-    """The mean of a few MLPs, calibrated. `local` is zero until the model is adapted."""
+    """The mean of a few MLPs, calibrated."""
 
     calibration: Tensor  # Slope and intercept.
 
-    def __init__(self, inputs: int, members: int, embedding_size: int) -> None:
+    def __init__(self, inputs: int, members: int) -> None:
         super().__init__()
         self.ramps = Ramps(inputs)
         self.members = nn.ModuleList(member(SEGMENTS * inputs) for _ in range(members))
         self.register_buffer("calibration", torch.tensor([1.0, 0.0]))
-        self.local = nn.Linear(embedding_size, 2, bias=False)  # As the page, and as the one before.
-        nn.init.zeros_(self.local.weight)
 
-    def general(self, ramps: Tensor) -> Tensor:
+    def forward(self, ramps: Tensor) -> Tensor:
         mean = torch.stack([one(ramps) for one in self.members]).mean(0)
         return self.calibration[0] * mean + self.calibration[1]
-
-    def forward(self, ramps: Tensor, embedded: Tensor, windows: Tensor) -> Tensor:
-        local: Tensor = self.local(embedded)
-        return self.general(ramps) + local[windows[:, 2], 0] + local[windows[:, 1], 1]

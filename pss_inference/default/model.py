@@ -10,7 +10,7 @@ from pss_inference.default import wording
 from pss_inference.default.backbone import BANDS, CHANNELS, Backbone
 from pss_inference.default.comparison import compare
 from pss_inference.default.description import describe
-from pss_inference.default.fusion import FUSED, Fusion, Standardise, embeddings, fusion_input
+from pss_inference.default.fusion import Fusion, Standardise, fusion_input
 from pss_inference.default.text import TextCnn, text_input
 from pss_inference.features import Arrays, Features, Reading
 from pss_inference.model import Device, Model, StoredModel
@@ -35,10 +35,6 @@ class LookHead(nn.Module):
         return logits
 
 
-def stacked(pages: Sequence[Features]) -> Arrays:
-    return {name: np.stack([page.arrays[name] for page in pages]) for name in FUSED}
-
-
 class DefaultModel(Model):
     def __init__(self, stored: StoredModel, device: Device) -> None:
         super().__init__(stored)
@@ -49,7 +45,6 @@ class DefaultModel(Model):
         self.fusion = Fusion(
             weights["fusion.ramps.start"].shape[1],
             len({name.split(".")[2] for name in weights if name.startswith("fusion.members.")}),
-            weights["fusion.local.weight"].shape[1],
         )
         for name, network in (
             ("backbone", self._backbone),
@@ -73,11 +68,10 @@ class DefaultModel(Model):
                 *text_input(page, self._vocabulary),
             )
         )
-        text = self._text.embed(numbers, traits)
         learnt = {
-            "text": text,
+            "text": self._text.embed(numbers, traits),
             "image": self._look.image(bands).half(),
-            "roles": torch.cat([self._look(bands, measures), self._text.out(text)], 1),
+            "look": self._look(bands, measures),
         }
         arrays = {name: tensor[0].cpu().numpy() for name, tensor in learnt.items()}
         arrays["topics"] = self._topics.infer(wording.words(page.lines))
@@ -85,7 +79,14 @@ class DefaultModel(Model):
 
     @torch.inference_mode()
     def judge(self, context: Sequence[Features], page: Features) -> tuple[float, Features]:
-        pages, window = stacked([context[0], context[-1], page]), np.array([[0, 1, 2]])
-        values = fusion_input(pages, window, compare(context[-1], page)[None])
-        inputs, embedded, indexes = self._tensors(values, embeddings(pages), window)
-        return float(self.fusion(self.fusion.ramps(inputs), embedded, indexes).sigmoid()), page
+        pages, window = self.stack([context[0], context[-1], page]), np.array([[0, 1, 2]])
+        (values,) = self._tensors(fusion_input(pages, window, compare(context[-1], page)[None]))
+        return float(self.fusion(self.fusion.ramps(values)).sigmoid()), page
+
+    @torch.inference_mode()
+    def stack(self, pages: Sequence[Features]) -> Arrays:
+        """The pages' arrays as `fusion_input` takes them."""
+        names = "text", "look", "image", "measures", "topics"
+        arrays = {name: np.stack([page.arrays[name] for page in pages]) for name in names}
+        by_text = self._text.out(*self._tensors(arrays["text"])).cpu().numpy()
+        return arrays | {"roles": np.hstack([arrays["look"], by_text])}

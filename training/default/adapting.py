@@ -7,8 +7,8 @@ from dataclasses import dataclass
 import numpy as np
 import torch
 
-from pss_inference.default.fusion import Fusion, embeddings, fusion_input
-from pss_inference.default.model import DefaultModel, stacked
+from pss_inference.default.fusion import Fusion, fusion_input
+from pss_inference.default.model import DefaultModel
 from pss_inference.features import Array
 from pss_inference.model import Device, StoredModel
 from pss_inference.progress import track
@@ -44,26 +44,20 @@ class Trial:
 
 
 class Adapter:
-    def __init__(self, base: Fusion, examples: Examples) -> None:
-        self._base, self._examples, device = base, examples, base.calibration.device
-        pages = stacked(examples.pages)
-        values = fusion_input(pages, examples.windows, examples.compared)
-        self._ramps = base.ramps(torch.tensor(values, device=device))
-        self._embedded = torch.tensor(embeddings(pages), device=device)
-        self._windows = torch.tensor(examples.windows, device=device)
+    def __init__(self, model: DefaultModel, examples: Examples) -> None:
+        self._base, self._starts = model.fusion, examples.starts
+        values = fusion_input(model.stack(examples.pages), examples.windows, examples.compared)
+        self._ramps = self._base.ramps(torch.tensor(values, device=self._base.calibration.device))
 
     def fit(self, kept: Array) -> Fusion:
-        fusion, device = copy.deepcopy(self._base), self._ramps.device
-        dropout = Dropout(0.5, self._ramps.shape[1], device)
+        fusion = copy.deepcopy(self._base)
+        dropout = Dropout(0.4, self._ramps.shape[1], self._ramps.device)
         descend(
-            [
-                {"params": fusion.members.parameters()},
-                {"params": [fusion.local.weight], "lr": 1e-3},
-            ],
-            lambda batch: fusion(dropout(self._ramps[batch]), self._embedded, self._windows[batch]),
-            self._examples.starts,
+            fusion.parameters(),
+            lambda batch: fusion(dropout(self._ramps[batch])),
+            self._starts,
             kept.astype(float),
-            steps=80,
+            steps=150,
             batch_size=128,
             rate=3e-4,
             decay=0,
@@ -73,8 +67,8 @@ class Adapter:
 
     @torch.no_grad()
     def errors(self, fusion: Fusion, rows: Array) -> int:
-        cuts = fusion(self._ramps[rows], self._embedded, self._windows[rows]).cpu().numpy() >= 0
-        return int((cuts != self._examples.starts[rows]).sum())
+        cuts = fusion(self._ramps[rows]).cpu().numpy() >= 0
+        return int((cuts != self._starts[rows]).sum())
 
 
 def adapt(
@@ -87,7 +81,7 @@ def adapt(
         Filed(one.path, str(one.source), [*map(model.encode, one.readings)]) for one in documents
     ]
     examples = make_examples(encoded, int(np.clip(_PAIRS // len(encoded), 3, 24)), seed)
-    adapter, count = Adapter(model.fusion, examples), examples.documents[-1] + 1
+    adapter, count = Adapter(model, examples), examples.documents[-1] + 1
     folds = (np.random.default_rng(seed).permutation(count) % FOLDS)[examples.documents]
     after = 0
     for fold in track(range(FOLDS), "Trying on documents held back"):

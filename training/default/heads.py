@@ -55,11 +55,11 @@ class HeadTrainer:
 
     @torch.no_grad()
     def apply(self, heads: Heads) -> dict[str, Array]:
-        """The learnt arrays of every page, as `DefaultModel.encode` gives them."""
+        """The learnt arrays of every page, as `fusion_input` takes them."""
         text = heads.text.embed(self._numbers, self._traits)
         roles = [heads.look(self._bands, self._measures), heads.text.out(text).cpu()]
         image = heads.look.image(self._bands)
-        return {"text": text.cpu().numpy(), "image": image.numpy(), "roles": np.hstack(roles)}
+        return {"image": image.numpy(), "roles": np.hstack(roles)}
 
     @torch.no_grad()
     def _fit_look(self, kept: Array) -> LookHead:

@@ -14,7 +14,7 @@ from sklearn.model_selection import GroupKFold
 from pss_inference.default import wording
 from pss_inference.default.backbone import Backbone
 from pss_inference.default.description import describe
-from pss_inference.default.fusion import Fusion, embeddings, fusion_input, member
+from pss_inference.default.fusion import Fusion, fusion_input, member
 from pss_inference.errors import PssError
 from pss_inference.features import Array, Features, Reading
 from pss_inference.model import StoredModel
@@ -95,7 +95,7 @@ def train(examples: Examples, backbone: Backbone, seed: int) -> StoredModel:
     turn = np.random.default_rng(seed).integers(len(inputs), size=(len(examples.windows), 1))
     mixed = torch.tensor(np.choose(turn, inputs), device=device)
 
-    fusion = Fusion(mixed.shape[1], MEMBERS, embeddings(pages).shape[1]).to(device)
+    fusion = Fusion(mixed.shape[1], MEMBERS).to(device)
     fusion.ramps.fit(mixed[:: len(mixed) // 10_000 + 1])
     ramps = fusion.ramps(mixed)
     review_below = _calibrate(fusion, ramps, examples, list(zip(partitions, inputs, strict=True)))
