@@ -5,6 +5,7 @@ the others.
 """
 
 import random
+import sys
 from pathlib import Path
 
 import typer
@@ -40,6 +41,7 @@ def main(train: Path, cache: Path | None = None) -> None:
         model = scratch.train(examples.without(str(source)), backbone, 0)
         documents = list(read_documents(find_files([source]), "head-and-foot", cache))
         unseen.append(decide_documents(build_model(model), source.name, documents))
+        print(source.name, "errors:", len(unseen[-1].mistakes), file=sys.stderr)
         if len(documents) >= TAUGHT + FEWEST_LEFT:
             adapted.append(before_and_after(model, documents))
     print_table(scores.table(unseen))

@@ -1,6 +1,7 @@
 """Faust 0.15.3 as it comes loses pages on a restart, and stalls. Every work-around is here."""
 
 import asyncio
+import logging
 from collections.abc import Iterable
 from typing import Any, cast
 
@@ -10,6 +11,9 @@ from faust.transport.drivers import aiokafka as driver
 from faust.types import TP, EventT
 
 from streams.ledger import Entry
+
+# Faust logs each start and stop of a subclass under the name of its module.
+logging.getLogger(__name__).setLevel(logging.ERROR)
 
 _POLL = 0.1
 _FETCH_WAIT_MS = 20

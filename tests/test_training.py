@@ -34,6 +34,7 @@ def test_evaluate_scores_each_source_and_shows_each_mistake(filed, tmp_path):
     first, second, *_ = synthetic.generate(2, seed=11)
     odd = tmp_path / "<b>odd"
     synthetic.write_stack([first, second], odd / "<script>two in one.tif")
+    (odd / "notes.txt").write_text("not a scan")
     found = scores(filed, odd, "--report", tmp_path / "report.html")
     assert [source["errors"] for source in found["sources"].values()] == [0, 1]
     assert found["accuracy"] == pytest.approx(1 - 1 / found["pages"])

@@ -1,6 +1,7 @@
 """A model's decisions on a stream whose true boundaries are known."""
 
-from collections.abc import Iterable, Sequence
+import logging
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import groupby
 from pathlib import Path
@@ -8,7 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from pss_inference.encoder import Encoder
-from pss_inference.errors import UnreadableError
+from pss_inference.errors import PssError
 from pss_inference.events import DocumentStarted, Position
 from pss_inference.features import Array, EncodedPage, Features, Reading, Rejected
 from pss_inference.model import Model
@@ -16,7 +17,10 @@ from pss_inference.progress import track
 from pss_inference.segmenter import Judge, StreamState, close, step
 from training.documents import Document, find_files
 
+log = logging.getLogger(__name__)
+
 PagePlace = tuple[Path, int]  # A file, and the index of a page in it.
+PlacedPage = tuple[PagePlace, EncodedPage]
 
 
 @dataclass(frozen=True)
@@ -51,7 +55,7 @@ class _Recording:
         return self.latest, kept
 
 
-def decide(model: Judge, source: str, pages: Iterable[tuple[PagePlace, EncodedPage]]) -> Decisions:
+def decide(model: Judge, source: str, pages: Iterable[PlacedPage]) -> Decisions:
     """Through the same `step` as the service."""
     recording, state = _Recording(model), StreamState(stream=source, stream_id="")
     places, probabilities, events = [], [], []
@@ -85,14 +89,19 @@ def decide_folders(encoder: Encoder, folders: Sequence[Path]) -> list[Decisions]
     """Each folder is a stream of its files in sorted order, and so is each subfolder."""
     places = [(file, i) for file in find_files(folders) for i in range(encoder.count(file))]
     pages = zip(places, track(encoder.encode_all(places), "Scoring", len(places)), strict=True)
-    return [
-        decide(encoder.model, str(folder), map(_readable, stream))
-        for folder, stream in groupby(pages, key=lambda page: page[0][0].parent)
+    streams = [
+        decide(encoder.model, str(folder), stream)
+        for folder, stream in groupby(_readable(pages), key=lambda page: page[0][0].parent)
     ]
+    if not streams:
+        raise PssError("none of the files can be read")
+    return streams
 
 
-def _readable(placed: tuple[PagePlace, EncodedPage]) -> tuple[PagePlace, EncodedPage]:
-    (file, index), page = placed
-    if isinstance(page, Rejected):
-        raise UnreadableError(f"{file}, page {index + 1}: {page.reason}")
-    return placed
+def _readable(pages: Iterable[PlacedPage]) -> Iterator[PlacedPage]:
+    for file, group in groupby(pages, key=lambda page: page[0][0]):
+        own = list(group)
+        if reasons := [page.reason for _, page in own if isinstance(page, Rejected)]:
+            log.warning("%s is left out: %s", file, reasons[0])
+        else:
+            yield from own
