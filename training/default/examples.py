@@ -17,7 +17,6 @@ from training.default.shuffling import reshuffled, windows
 
 SYNTHETIC = "(synthetic)"
 FEWEST_DOCUMENTS = 6
-_LONG_DOCUMENT = 6  # Pages. A longer one counts for no more, since it is often a bundle.
 _SYNTHETIC_SHARE = 0.2  # Of the weight of all real examples.
 
 
@@ -56,15 +55,9 @@ class Examples:
         return np.stack([page.arrays[name] for page in self.pages])
 
     def weights(self, pages: Array) -> Array:
-        """For examples that end in these pages. A source counts by the root of its size."""
-        _, source, sizes = np.unique(self.sources, return_inverse=True, return_counts=True)
-        lengths = np.bincount(self.documents)[self.documents]
-        shares = np.where(self.roles[:, 0], 1, np.minimum(1, _LONG_DOCUMENT / lengths))
-        weights: Array = (shares / np.sqrt(sizes[source]))[pages]
+        """For examples that end in these pages: real ones count alike, whatever their source."""
         real = self.real[pages]
-        if not real.all():
-            weights[~real] *= _SYNTHETIC_SHARE * weights[real].sum() / weights[~real].sum()
-        return np.asarray(weights / weights.mean())
+        return np.where(real, 1, _SYNTHETIC_SHARE * real.sum() / max((~real).sum(), 1))
 
     def without(self, source: str) -> Self:
         kept = self.sources != source

@@ -132,7 +132,7 @@ def _fit_member(
         lambda batch: network(dropout(ramps[batch])),
         examples.starts,
         examples.weights(examples.windows[:, 2]) * kept,
-        steps=600,
+        steps=800,
         batch_size=256,
         rate=0.004,
         decay=0.5,
