@@ -5,31 +5,27 @@ set -euo pipefail
 cd "$(dirname "$0")/.."
 
 has() { command -v "$1" >/dev/null; }
-has_font() { [[ $(find /usr/share/fonts ~/Library/Fonts -name "$1" 2>/dev/null) ]]; }
+has_font() { [[ $(find /usr/share/fonts -name "$1" 2>/dev/null) ]]; }
 
-debian=() homebrew=()
-need() { debian+=("$1"); homebrew+=("$2"); }
-has python3 && python3 -c 'import ensurepip' 2>/dev/null || need python3-venv python
-has tesseract || need tesseract-ocr tesseract
-java -version >/dev/null 2>&1 || need default-jre-headless openjdk
-has mvn || need maven maven
-has_font LiberationSans-Regular.ttf || need fonts-liberation font-liberation
-has_font DejaVuSerif-Bold.ttf || need fonts-dejavu-core font-dejavu
-if [[ ${1-} == --tests ]]; then has kcat || need kcat kcat; fi
+missing=()
+python3 -c 'import ensurepip' 2>/dev/null || missing+=(python3-venv)
+has tesseract || missing+=(tesseract-ocr)
+has java || missing+=(default-jre-headless)
+has mvn || missing+=(maven)
+has_font LiberationSans-Regular.ttf || missing+=(fonts-liberation)
+has_font DejaVuSerif-Bold.ttf || missing+=(fonts-dejavu-core)
+[[ ${1-} != --tests ]] || has kcat || missing+=(kcat)
 
-if ((${#debian[@]})); then
-    if has apt-get; then
-        echo "Installing ${debian[*]}" >&2
-        root=(env DEBIAN_FRONTEND=noninteractive)
-        ((EUID == 0)) || root=(sudo "${root[@]}")
-        "${root[@]}" apt-get update -qq
-        "${root[@]}" apt-get install -y -qq --no-install-recommends "${debian[@]}" >/dev/null
-    elif has brew; then
-        brew install "${homebrew[@]}"
-    else
-        echo "Install your system's packages for these, then try again: ${debian[*]}" >&2
+if ((${#missing[@]})); then
+    if ! has apt-get; then
+        echo "Install your system's packages for these, then try again: ${missing[*]}" >&2
         exit 1
     fi
+    echo "Installing ${missing[*]}" >&2
+    root=(env DEBIAN_FRONTEND=noninteractive)
+    ((EUID == 0)) || root=(sudo "${root[@]}")
+    "${root[@]}" apt-get update -qq
+    "${root[@]}" apt-get install -y -qq --no-install-recommends "${missing[@]}" >/dev/null
 fi
 
 if ! cmp -s pyproject.toml .venv/installed.toml; then
