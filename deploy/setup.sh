@@ -33,7 +33,7 @@ if ! cmp -s pyproject.toml .venv/installed.toml; then
     echo "Installing pss into .venv" >&2
     python3 -m venv .venv
     .venv/bin/pip install --quiet --disable-pip-version-check uv
-    .venv/bin/uv pip install --quiet --python .venv --editable '.[dev]'
+    .venv/bin/uv pip install --quiet --compile-bytecode --python .venv --editable '.[dev]'
     cp pyproject.toml .venv/installed.toml
 fi
 .venv/bin/python -c 'from streams.broker import fetch_kafka; fetch_kafka()'
