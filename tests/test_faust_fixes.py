@@ -7,8 +7,11 @@ import pytest
 from faust.transport.drivers import aiokafka as driver
 from faust.types import TP
 
+from pss_inference.errors import PssError
+from streams.agent import Agent
 from streams.faust_fixes import table_key
 from streams.ledger import Entry
+from streams.metrics import Metrics
 from streams.wire import PAGES, TABLE
 from streams.worker import Settings, build_app
 
@@ -79,3 +82,13 @@ def test_recovery_ignores_a_late_write_and_keeps_only_its_own_partitions(on_app)
         return {key: entry.applied for key, entry in table.data.items()}
 
     assert on_app(test) == {kept: (9, 0)}
+
+
+def test_a_worker_that_was_stalled_stops_before_it_writes(on_app):
+    async def test(app, table):
+        agent = Agent(app, table, SimpleNamespace(size=1), Metrics(), 300)
+        agent._tick -= app.conf.broker_session_timeout
+        await asyncio.wait_for(agent._store(table_key(0, "s"), None), 2)
+
+    with pytest.raises(PssError, match="stalled"):
+        on_app(test)
