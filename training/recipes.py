@@ -48,6 +48,7 @@ def paper(job: Job) -> None:
 
 def from_scratch(job: Job) -> None:
     files, device = job.start()
+    torch.set_num_threads(1)  # So that the weights do not depend on the number of cores.
     backbone = scratch.imagenet_backbone().to(device)
     examples = scratch.gather(files, backbone, job.cache, job.seed)
     scratch.train(examples, backbone, job.seed).save(job.out)
