@@ -9,12 +9,12 @@ from pathlib import Path
 import numpy as np
 import typer
 
-from deploy.processes import PSS
 from pss_cli.printing import print_table
-from pss_inference.encoder import Encoder
+from pss_inference.encoder import Encoder, Encoding
 from pss_inference.events import DocumentStarted
 from pss_inference.model import SHIPPED
 from pss_inference.scans import count_pages
+from streams.processes import PSS
 from training import scores
 from training.decisions import Decisions, decide
 from training.documents import find_files
@@ -26,7 +26,7 @@ APART = "tobacco800"
 def through_split(encoder: Encoder, model: Path, source: Path, folder: Path) -> Decisions:
     files, stack = find_files([source]), folder / f"{source.name}.tif"
     scan_as_one(files, stack)
-    command = [PSS, "split", str(stack), "--events", f"--out={folder}", f"--model={model}"]
+    command = [*PSS, "split", str(stack), "--events", f"--out={folder}", f"--model={model}"]
     events = map(json.loads, subprocess.check_output(command).splitlines())
     cuts = [event["data"]["page"] for event in events if event["type"] == DocumentStarted.type]
     # Events hold no probability for a page left uncut, so the stack is decided once more here.
@@ -40,7 +40,7 @@ def through_split(encoder: Encoder, model: Path, source: Path, folder: Path) -> 
 
 def main(test: Path, model: Path = SHIPPED) -> None:
     """TEST holds one folder for each source."""
-    with tempfile.TemporaryDirectory() as folder, closing(Encoder(model)) as encoder:
+    with tempfile.TemporaryDirectory() as folder, closing(Encoder(Encoding(model))) as encoder:
         sources = sorted(test.iterdir())
         streams = [through_split(encoder, model, source, Path(folder)) for source in sources]
     for apart in (True, False):

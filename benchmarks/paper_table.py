@@ -13,6 +13,7 @@ from pss_inference.features import Reading
 from pss_inference.loading import build_model
 from pss_inference.paper.networks import Vgg
 from pss_inference.paper.text import stems
+from pss_inference.reading.settings import Reader
 from pss_inference.topics import Topics
 from training import paper
 from training.decisions import Decisions, decide_documents
@@ -34,7 +35,8 @@ def as_decisions(documents: list[Document], logits: Tensor) -> Decisions:
 
 def main(train: Path, test: Path, seeds: int = 5, cache: Path | None = None) -> None:
     learnt, tested = (
-        list(read_documents(find_files([folder]), "whole-page", cache)) for folder in (train, test)
+        list(read_documents(find_files([folder]), Reader("whole-page"), cache))
+        for folder in (train, test)
     )
     vgg = Vgg(pretrained=True)
     readings = [[page for one in part for page in one.readings] for part in (learnt, tested)]

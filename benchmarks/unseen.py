@@ -13,6 +13,7 @@ import typer
 from pss_cli.printing import print_table
 from pss_inference.loading import build_model
 from pss_inference.model import StoredModel
+from pss_inference.reading.settings import Reader
 from training import scores
 from training.decisions import Decisions, decide_documents
 from training.default import scratch
@@ -35,11 +36,11 @@ def before_and_after(base: StoredModel, documents: list[Document]) -> tuple[Deci
 def main(train: Path, cache: Path | None = None) -> None:
     """TRAIN holds one folder for each source."""
     backbone = scratch.imagenet_backbone()
-    examples = scratch.gather(find_files([train]), backbone, cache, 0)
+    examples = scratch.gather(find_files([train]), backbone, Reader(), cache, 0)
     unseen, adapted = [], []
     for source in sorted(train.iterdir()):
         model = scratch.train(examples.without(str(source)), backbone, 0)
-        documents = list(read_documents(find_files([source]), "head-and-foot", cache))
+        documents = list(read_documents(find_files([source]), Reader(), cache))
         unseen.append(decide_documents(build_model(model), source.name, documents))
         print(source.name, "errors:", len(unseen[-1].mistakes), file=sys.stderr)
         if len(documents) >= TAUGHT + FEWEST_LEFT:

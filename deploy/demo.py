@@ -1,71 +1,69 @@
 """`make demo`: a scan goes through Kafka and a worker, and comes out as one PDF per document."""
 
 import asyncio
-import json
 import signal
+import subprocess
 import sys
 import tempfile
 from contextlib import ExitStack, aclosing
 from pathlib import Path
 
-from deploy import processes
 from pss_inference.errors import PssError, UnreadableError
-from pss_inference.events import DocumentCompleted, DocumentStarted, PageRejected, StreamClosed
-from pss_inference.scans import count_pages
-from pss_inference.split import Stack, Written, open_stacks, write_document
+from pss_inference.events import DocumentStarted, PageRejected, StreamClosed, parse_event
+from pss_inference.scans import count_pages, scan_files
+from streams import processes
+from streams.access import Access
 from streams.client import follow_events
+from streams.running import until_first_ends
 from training import synthetic
 
 SAMPLE_DOCUMENTS = 12
 
 
-def pages_in(file: Path) -> int:
-    try:
-        return count_pages(file)
-    except UnreadableError as error:
-        raise PssError(f"{file}: {error}") from None
-
-
-async def show(address: str, stack: Stack, out: Path) -> None:
-    async with aclosing(follow_events(address, from_beginning=True)) as events:
+async def show(address: str, deliverer: processes.Service, out: Path) -> None:
+    async with aclosing(follow_events(Access(address), from_beginning=True)) as events:
         async for text in events:
-            event = json.loads(text)
-            data = event["data"]
-            match event["type"]:
-                case DocumentStarted.type:
-                    print(f"page {data['page']}: new document ({data['confidence']:.0%})")
-                case PageRejected.type:
-                    print(f"page {data['page']}: rejected: {data['reason']}")
-                case DocumentCompleted.type:
-                    document = DocumentCompleted.model_validate(data)
-                    path = write_document(stack.pages_of(document), out, document)
-                    print(f"    {Written(path, document)}")
-                case StreamClosed.type:
-                    print(f"{data['pages']} pages made {data['documents']} documents, in {out}")
-                    return
-            sys.stdout.flush()
+            match parse_event(text):
+                case DocumentStarted(page=page, confidence=confidence):
+                    print(f"page {page}: new document ({confidence:.0%})", flush=True)
+                case PageRejected(page=page, reason=reason):
+                    print(f"page {page}: rejected: {reason}", flush=True)
+                case StreamClosed(pages=pages, documents=documents):
+                    break
+    while (counts := deliverer.metrics())["pss_documents_delivered_total"] < documents:
+        if counts["pss_delivery_failures_total"]:
+            raise PssError("a document could not be written")
+        await asyncio.sleep(0.1)
+    print(f"{pages} pages made {documents} documents, in {out}")
 
 
-async def while_running(worker: processes.Worker, work: "asyncio.Task[None]") -> None:
-    while not (await asyncio.wait([work], timeout=1))[0]:
-        if worker.process.poll() is not None:
-            raise PssError("the worker stopped")
-    work.result()
+async def keep_an_eye_on(*services: processes.Service) -> None:
+    while all(service.process.poll() is None for service in services):
+        await asyncio.sleep(1)
+    raise PssError("a service stopped")
 
 
 def demo(out: Path, scan: Path | None = None) -> None:
-    with ExitStack() as started, asyncio.Runner() as runner:
+    with ExitStack() as started:
         folder = Path(started.enter_context(tempfile.TemporaryDirectory(prefix="pss-demo-")))
         if scan is None:
             scan = folder / "sample.tif"
             starts = synthetic.write_stack(synthetic.generate(SAMPLE_DOCUMENTS), scan)
             print("A stack of synthetic mail, whose documents start on pages", *starts, flush=True)
-        (stack,) = open_stacks([scan], pages_in)
-        out.mkdir(parents=True, exist_ok=True)
+        for file in scan_files(scan):
+            try:
+                count_pages(file)
+            except UnreadableError as error:
+                raise PssError(f"{file}: {error}") from None
         address = started.enter_context(processes.broker(folder / "kafka"))
         worker = started.enter_context(processes.worker(address))
+        target = f"--to={out}", f"--data={folder}"
+        deliverer = started.enter_context(
+            processes.service("deliver", address, *target, stdout=subprocess.DEVNULL)
+        )
         started.enter_context(processes.running("publish", "--broker", address, "--", scan))
-        runner.run(while_running(worker, runner.get_loop().create_task(show(address, stack, out))))
+        jobs = show(address, deliverer, out), keep_an_eye_on(worker, deliverer)
+        asyncio.run(until_first_ends(*jobs))
 
 
 if __name__ == "__main__":

@@ -14,7 +14,11 @@ has java || missing+=(default-jre-headless)
 has mvn || missing+=(maven)
 has_font LiberationSans-Regular.ttf || missing+=(fonts-liberation)
 has_font DejaVuSerif-Bold.ttf || missing+=(fonts-dejavu-core)
-[[ ${1-} != --tests ]] || has kcat || missing+=(kcat)
+if [[ ${1-} == --tests ]]; then
+    for program in kcat chromium openssl prometheus; do has $program || missing+=($program); done
+    has promtool || missing+=(prometheus)
+    tesseract --list-langs 2>/dev/null | grep -x deu >/dev/null || missing+=(tesseract-ocr-deu)
+fi
 
 if ((${#missing[@]})); then
     if ! has apt-get; then

@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from pss_cli import files, models, service
+from pss_cli import files, mailroom, models, service
 from pss_cli.printing import set_up_logging
 from pss_inference.errors import PssError
 
@@ -15,7 +15,7 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for commands in (files, service, models):
+for commands in (files, service, mailroom, models):
     app.add_typer(commands.app)
 
 

@@ -8,6 +8,8 @@ from typing import Annotated, Literal
 import typer
 
 from pss_cli import options
+from pss_cli.options import grouped, option
+from pss_inference.reading.settings import LANGUAGES
 
 app = typer.Typer()
 
@@ -19,31 +21,22 @@ Folders = Annotated[
 @app.command()
 def train(
     folders: Folders,
-    out: Annotated[Path, typer.Option(envvar="PSS_OUT", help="The folder for the model.")],
-    recipe: Annotated[
-        Literal["default", "paper", "svm"], typer.Option(envvar="PSS_RECIPE")
-    ] = "default",
-    from_scratch: Annotated[
-        bool,
-        typer.Option("--from-scratch", envvar="PSS_FROM_SCRATCH", help="Do not adapt a model."),
-    ] = False,
+    out: Annotated[Path, option("out", "The folder for the model.")],
+    recipe: Annotated[Literal["default", "paper", "svm"], option("recipe")] = "default",
+    from_scratch: Annotated[bool, option("from-scratch", "Do not adapt a model.")] = False,
     model: Annotated[
-        Path | None,
-        typer.Option(envvar="PSS_MODEL", help="The model to adapt. Default: the shipped one."),
+        Path | None, option("model", "The model to adapt. Default: the shipped one.")
     ] = None,
-    svm_steps: Annotated[
-        int, typer.Option(envvar="PSS_SVM_STEPS", min=1, max=4, help="The SVM's feature steps.")
-    ] = 4,
-    seed: Annotated[int, typer.Option(envvar="PSS_SEED", min=0, max=2**31)] = 0,
-    cache: Annotated[
-        Path | None, typer.Option(envvar="PSS_CACHE", help="Keep what is read of each page here.")
-    ] = None,
+    svm_steps: Annotated[int, option("svm-steps", "The SVM's feature steps.", min=1, max=4)] = 4,
+    seed: Annotated[int, option("seed", min=0, max=2**31)] = 0,
+    cache: Annotated[Path | None, option("cache", "Keep what is read of each page here.")] = None,
+    languages: options.Languages = LANGUAGES,
     device: options.Device = "auto",
 ) -> None:
     """Learn from documents that are already separated."""
     from training import recipes
 
-    job = recipes.Job(folders, out, seed, cache, device)
+    job = recipes.Job(folders, out, seed, cache, device, languages)
     if recipe == "svm":
         recipes.svm(job, svm_steps)
     elif recipe == "paper":
@@ -56,26 +49,22 @@ def train(
 
 
 @app.command()
+@grouped
 def evaluate(
     folders: Folders,
-    model: options.Model = None,
-    as_json: Annotated[
-        bool, typer.Option("--json", envvar="PSS_JSON", help="Print one JSON object.")
-    ] = False,
+    deciding: options.Deciding,
+    as_json: options.Json = False,
     report: Annotated[
-        Path | None,
-        typer.Option(envvar="PSS_REPORT", help="Write an HTML page with plots and each mistake."),
+        Path | None, option("report", "Write an HTML page with plots and each mistake.")
     ] = None,
-    device: options.Device = "auto",
-    processes: options.Processes = None,
 ) -> None:
     """Score a model on documents that are already separated."""
     from pss_cli.printing import print_table
-    from pss_inference.encoder import Encoder
     from training import scores
     from training.decisions import decide_folders
 
-    with closing(Encoder(model, device, processes)) as encoder:
+    # In filed documents, but not on a scanner, a text layer comes and goes with the document.
+    with closing(deciding.encoder(text_layer=False)) as encoder:
         streams = decide_folders(encoder, folders)
     if as_json:
         print(json.dumps(scores.summary(streams)))

@@ -3,27 +3,40 @@
 import logging
 import os
 import sys
+from collections.abc import Coroutine
 from contextlib import closing
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any, NoReturn
 
 import typer
 
 from pss_cli import options
+from pss_cli.options import grouped, option
 from pss_cli.printing import Problems
+from pss_inference.errors import PssError
 
 app = typer.Typer()
 
-Broker = Annotated[str, typer.Option(envvar="PSS_BROKER", metavar="HOST:PORT", help="Kafka.")]
-LOCAL = "127.0.0.1:9092"
+
+def run_service(service: Coroutine[Any, Any, None]) -> NoReturn:
+    """It ends the process, since Kafka clients and their threads outlive a failure."""
+    import asyncio
+
+    status = 1
+    try:
+        asyncio.new_event_loop().run_until_complete(service)
+        status = 0
+    except (PssError, OSError) as error:
+        logging.error("%s", error)
+    except Exception:
+        logging.exception("failed; a restart takes up where it stopped")
+    os._exit(status)
 
 
 @app.command()
 def broker(
-    port: Annotated[int, typer.Option(envvar="PSS_PORT", min=0, max=65535)] = 9092,
-    data: Annotated[Path, typer.Option(envvar="PSS_DATA", help="Kafka's folder.")] = Path(
-        "pss-data"
-    ),
+    port: Annotated[int, option("port", min=0, max=65535)] = 9092,
+    data: Annotated[Path, option("data", "Kafka's folder.")] = Path("pss-data"),
 ) -> None:
     """Run one Apache Kafka node on loopback, for trials and tests."""
     from streams.broker import run_broker
@@ -32,57 +45,45 @@ def broker(
 
 
 @app.command()
+@grouped
 def serve(
-    broker: Broker = LOCAL,
-    model: options.Model = None,
-    metrics_port: Annotated[
-        int | None,
-        typer.Option(
-            envvar="PSS_METRICS_PORT", min=0, max=65535, help="Default: 9464, or a free port."
-        ),
-    ] = None,
-    metrics_host: Annotated[str, typer.Option(envvar="PSS_METRICS_HOST")] = "127.0.0.1",
+    kafka: options.Kafka,
+    deciding: options.Deciding,
+    monitoring: options.Monitoring,
     idle_seconds: Annotated[
-        float,
-        typer.Option(envvar="PSS_IDLE_SECONDS", min=0.5, help="Close a stream after this silence."),
+        float, option("idle-seconds", "Close a stream after this silence.", min=0.5)
     ] = 300,
+    remember_seconds: Annotated[
+        float, option("remember-seconds", "Recognise a closed stream's resends this long.", min=1)
+    ] = 86400,
     session_timeout: Annotated[
-        float,
-        typer.Option(
-            envvar="PSS_SESSION_TIMEOUT", min=6, help="Seconds until a dead worker is replaced."
-        ),
+        float, option("session-timeout", "Seconds until a dead worker is replaced.", min=6)
     ] = 15,
-    device: options.Device = "auto",
-    processes: options.Processes = None,
+    stall_seconds: Annotated[
+        float, option("stall-seconds", "/healthz fails after this long without progress.", min=2)
+    ] = 240,
 ) -> None:
     """Run a worker: pages in from pss.pages, events out to pss.events."""
-    import asyncio
-
-    from pss_inference.encoder import Encoder
-    from pss_inference.errors import PssError
     from streams import worker
+    from streams.upkeep import Timing
 
-    settings = worker.Settings(broker, metrics_host, metrics_port, idle_seconds, session_timeout)
-    status = 1
-    with closing(Encoder(model, device, processes)) as encoder:
-        try:
-            asyncio.new_event_loop().run_until_complete(worker.serve(encoder, settings))
-            status = 0
-        except PssError as error:
-            logging.error("%s", error)
-        except Exception:
-            logging.exception("the worker failed; a restart takes up where it stopped")
-    # Faust's threads outlive a failure, and would keep the partitions from other workers.
-    os._exit(status)
+    async def run() -> None:
+        access, timing = (
+            kafka.access,
+            Timing(idle_seconds, remember_seconds, session_timeout, stall_seconds),
+        )
+        with closing(deciding.encoder()) as encoder:
+            await worker.serve(encoder, access, timing, monitoring.listener)
+
+    run_service(run())
 
 
 @app.command()
+@grouped
 def publish(
     files: Annotated[list[Path], typer.Argument(help="Each file or folder is one stream.")],
-    broker: Broker = LOCAL,
-    stream: Annotated[
-        str | None, typer.Option(envvar="PSS_STREAM", help="Its name. Default: the file's.")
-    ] = None,
+    kafka: options.Kafka,
+    stream: Annotated[str | None, option("stream", "Its name. Default: the file's.")] = None,
 ) -> None:
     """Send scans to Kafka, a page a record."""
     import asyncio
@@ -90,7 +91,7 @@ def publish(
     from streams import client
 
     async def run() -> None:
-        async for name, pages in client.publish(broker, files, stream, problems.report):
+        async for name, pages in client.publish(kafka.access, files, stream, problems.report):
             print(f"{name}\t{pages} pages", flush=True)
 
     with Problems() as problems:
@@ -98,11 +99,10 @@ def publish(
 
 
 @app.command()
+@grouped
 def events(
-    broker: Broker = LOCAL,
-    from_beginning: Annotated[
-        bool, typer.Option("--from-beginning", envvar="PSS_FROM_BEGINNING", help="Past ones too.")
-    ] = False,
+    kafka: options.Kafka,
+    from_beginning: Annotated[bool, option("from-beginning", "Past ones too.")] = False,
 ) -> None:
     """Print events as JSON Lines until interrupted."""
     import asyncio
@@ -110,7 +110,7 @@ def events(
     from streams import client
 
     async def run() -> None:
-        async for event in client.follow_events(broker, from_beginning):
+        async for event in client.follow_events(kafka.access, from_beginning):
             sys.stdout.buffer.write(event + b"\n")
             sys.stdout.flush()
 

@@ -5,11 +5,15 @@ from pathlib import Path
 from pss_inference.model import Device, Model, StoredModel, read_model
 
 
-def load_model(folder: Path | None = None, device: Device = "auto") -> Model:
-    return build_model(read_model(folder), device)
+def load_model(
+    folder: Path | None = None, device: Device = "auto", batch_size: int | None = None
+) -> Model:
+    return build_model(read_model(folder), device, batch_size)
 
 
-def build_model(stored: StoredModel, device: Device = "auto") -> Model:
+def build_model(
+    stored: StoredModel, device: Device = "auto", batch_size: int | None = None
+) -> Model:
     if stored.manifest.recipe == "svm":
         from pss_inference.paper.svm import SvmModel
 
@@ -20,4 +24,4 @@ def build_model(stored: StoredModel, device: Device = "auto") -> Model:
         return PaperModel(stored, device)
     from pss_inference.default.model import DefaultModel
 
-    return DefaultModel(stored, device)
+    return DefaultModel(stored, device, batch_size)

@@ -15,7 +15,7 @@ from pydantic import BaseModel, ValidationError
 from pss_inference.atomic import replacing
 from pss_inference.errors import PssError
 from pss_inference.features import Arrays, Features, Reading
-from pss_inference.reading.page import Reader
+from pss_inference.reading.settings import ReaderKind
 
 FORMAT = 1
 SHIPPED = Path(__file__).parent / "shipped"
@@ -57,19 +57,28 @@ class StoredModel:
 class Model(ABC):
     """What every recipe's model does. It is a `segmenter.Judge`."""
 
+    batch_size, on_gpu = 1, False
+
     def __init__(self, stored: StoredModel) -> None:
         self.id = stored.manifest.id
         self.review_below = stored.manifest.review_below
 
+    def encode(self, readings: Sequence[Reading]) -> list[Features]:
+        """A page's features never depend on the other pages, since a replay must be exact."""
+        pages: list[Features] = []
+        for first in range(0, len(readings), self.batch_size):
+            pages += self._encode_batch(readings[first : first + self.batch_size])
+        turns = ({"turn": reading.turn} for reading in readings)
+        return [page.model_copy(update=turn) for page, turn in zip(pages, turns, strict=True)]
+
     @abstractmethod
-    def encode(self, reading: Reading) -> Features:
-        """One page at a time: sums over a batch round differently, and a replay must be exact."""
+    def _encode_batch(self, readings: Sequence[Reading]) -> list[Features]: ...
 
     @abstractmethod
     def judge(self, context: Sequence[Features], page: Features) -> tuple[float, Features]: ...
 
 
-def reader_for(recipe: Recipe) -> Reader:
+def reader_for(recipe: Recipe) -> ReaderKind:
     return "head-and-foot" if recipe == "default" else "whole-page"
 
 

@@ -3,6 +3,7 @@
 import io
 from collections.abc import Sequence
 from contextlib import ExitStack
+from functools import lru_cache
 from itertools import accumulate, groupby
 
 import img2pdf
@@ -19,6 +20,7 @@ from pss_inference.scans import (
     flatten,
     recent_scan,
     resolution,
+    version_of,
 )
 
 # The tags that say how to decode and show a TIFF page. The rest can point into the old file.
@@ -69,24 +71,34 @@ def _repacked(image: Image.Image) -> bytes:
 
 
 def build_pdf(pages: Sequence[tuple[ScanData, int]]) -> bytes:
+    with decoding(), ExitStack() as sources, pikepdf.new() as pdf:
+        add_pages(pdf, pages, sources)
+        pdf.save(out := io.BytesIO(), deterministic_id=True)
+        return out.getvalue()
+
+
+def add_pages(pdf: pikepdf.Pdf, pages: Sequence[tuple[ScanData, int]], sources: ExitStack) -> None:
     """PDF pages, JPEG and Group 4 data are copied; other pixels are packed without loss.
 
-    The same pages always give the same bytes.
+    `sources` must stay open until the PDF is saved.
     """
-    with decoding(), ExitStack() as sources, pikepdf.new() as pdf:
-        for data, run in groupby(pages, key=lambda page: page[0]):
-            indexes = [index for _, index in run]
-            if isinstance(recent_scan(data), ImageScan):
-                for index in indexes:
-                    source = sources.enter_context(_image_as_pdf(extract_page(data, index)))
-                    pdf.pages.extend(source.pages)
-            else:
-                file = sources.enter_context(as_file(data))
-                pdf.add_pages_from(sources.enter_context(pikepdf.open(file)), indexes)
-        pdf.remove_unreferenced_resources()  # Pages may share one list of every page's scan.
-        out = io.BytesIO()
-        pdf.save(out, deterministic_id=True)
-        return out.getvalue()
+    for data, run in groupby(pages, key=lambda page: page[0]):
+        indexes = [index for _, index in run]
+        if isinstance(recent_scan(data), ImageScan):
+            for index in indexes:
+                source = sources.enter_context(_image_as_pdf(extract_page(data, index)))
+                pdf.pages.extend(source.pages)
+        else:
+            source = _recent_pdf(data, version_of(data))
+            sources.callback(id, source)  # Holds it open, should the cache let go of it.
+            pdf.add_pages_from(source, indexes, outlines="ignore")
+    pdf.remove_unreferenced_resources()  # Pages may share one list of every page's scan.
+
+
+@lru_cache(maxsize=1)
+def _recent_pdf(data: ScanData, _version: object) -> pikepdf.Pdf:
+    """Opening takes time in proportion to the whole file, which is too long for each document."""
+    return pikepdf.open(io.BytesIO(data) if isinstance(data, bytes) else data)
 
 
 def _image_as_pdf(page: bytes) -> pikepdf.Pdf:

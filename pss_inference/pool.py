@@ -2,24 +2,34 @@
 
 import multiprocessing
 import os
+import resource
 import signal
 from collections import deque
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from itertools import islice
+from multiprocessing import forkserver
 from multiprocessing.connection import Connection
+from multiprocessing.process import BaseProcess
 from queue import LifoQueue
 from typing import Any, TypeVar
 
 from pss_inference.errors import PssError, UnreadableError
 
 T = TypeVar("T")
-TIME_LIMIT = 120.0  # Seconds for one page.
+TIME_LIMIT = 60.0  # Seconds for one page.
+MEMORY_LIMIT = 3 * 2**30  # For one process. An A0 page in colour at 300 dpi takes about half.
+
+# Processes are forked from one that has loaded the readers, so they start at once and share pages.
+_CONTEXT = multiprocessing.get_context("forkserver")
 
 
 def usable_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    """It follows the processor affinity and a container's CPU limit."""
+    import joblib
+
+    return int(joblib.cpu_count())
 
 
 def ahead(items: Iterator[T], count: int) -> Iterator[T]:
@@ -41,38 +51,46 @@ def single_threaded() -> None:
 def _serve(pipe: Connection) -> None:
     single_threaded()
     os.dup2(os.open(os.devnull, os.O_WRONLY), 2)  # libtiff prints what we report as a reason.
+    _, hard = resource.getrlimit(resource.RLIMIT_DATA)
+    if hard == resource.RLIM_INFINITY:
+        resource.setrlimit(resource.RLIMIT_DATA, (MEMORY_LIMIT, hard))
     data = None
     with suppress(EOFError, ConnectionError):  # The parent is gone.
         while True:
-            task, new_data, arguments = pipe.recv()
+            task, new_data, arguments, limit = pipe.recv()
+            signal.alarm(int(limit) + 10)  # Ends a hang that outlives the parent.
             data = data if new_data is None else new_data
             try:
                 pipe.send((task(data, *arguments), None))
             except Exception as error:
                 pipe.send((None, error))
+            signal.alarm(0)
 
 
 class _Process:
     def __init__(self) -> None:
-        self.start()
+        self._process: BaseProcess | None = None
 
-    def start(self) -> None:
-        context = multiprocessing.get_context("spawn")
-        self._pipe, far_end = context.Pipe()
-        self._process = context.Process(target=_serve, args=(far_end,), daemon=True)
-        self._process.start()
+    def _start(self) -> None:
+        self._pipe, far_end = _CONTEXT.Pipe()
+        process = _CONTEXT.Process(target=_serve, args=(far_end,), daemon=True)
+        process.start()
         far_end.close()
+        self._process = process
         self._data: object = None
 
     def kill(self) -> None:
-        self._process.kill()
-        self._process.join()
+        process, self._process = self._process, None
+        if process:
+            process.kill()
 
     def call(self, task: Callable[..., T], data: object, arguments: Any, limit: float) -> T:
+        if self._process is None:
+            self._start()
         # A file of many pages crosses the pipe once, not once for each.
-        self._pipe.send((task, None if data is self._data else data, arguments))
+        self._pipe.send((task, None if data is self._data else data, arguments, limit))
         self._data = data
-        if not self._pipe.poll(min(limit, 86400)):
+        if not self._pipe.poll(limit):
             raise TimeoutError
         result: T
         result, error = self._pipe.recv()
@@ -82,7 +100,11 @@ class _Process:
 
 
 class Pool:
-    def __init__(self, size: int, time_limit: float = TIME_LIMIT) -> None:
+    def __init__(
+        self, size: int, time_limit: float = TIME_LIMIT, preload: str = "pss_inference.reading.page"
+    ) -> None:
+        _CONTEXT.set_forkserver_preload([preload, "pss_inference.originals"])
+        forkserver.ensure_running()
         self._time_limit = time_limit
         self._closed = False
         self._processes = [_Process() for _ in range(size)]
@@ -95,7 +117,8 @@ class Pool:
         self, task: Callable[..., T], data: object, *arguments: object, time_scale: int = 1
     ) -> Future[T]:
         """Run `task(data, *arguments)`. A hang or a repeated crash gives an UnreadableError."""
-        return self._threads.submit(self._run, task, data, arguments, self._time_limit * time_scale)
+        limit = min(self._time_limit * time_scale, 86400)
+        return self._threads.submit(self._run, task, data, arguments, limit)
 
     def _run(self, task: Callable[..., T], data: object, arguments: Any, limit: float) -> T:
         process = self._idle.get()
@@ -105,19 +128,18 @@ class Pool:
                 try:
                     return process.call(task, data, arguments, limit)
                 except TimeoutError:
-                    self._replace(process)
+                    self._end(process)
                     raise UnreadableError(f"reading took over {limit:g} s") from None
                 except (EOFError, ConnectionError):
-                    self._replace(process)
+                    self._end(process)
             raise UnreadableError("it crashes the decoder")
         finally:
             self._idle.put(process)
 
-    def _replace(self, process: _Process) -> None:
+    def _end(self, process: _Process) -> None:
         process.kill()
         if self._closed:
             raise PssError("stopped while reading a page")
-        process.start()
 
     def close(self) -> None:
         self._closed = True
@@ -125,3 +147,5 @@ class Pool:
         for process in self._processes:
             process.kill()
         self._threads.shutdown()
+        for process in self._processes:  # One may have been starting.
+            process.kill()

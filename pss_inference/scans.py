@@ -4,8 +4,9 @@ import io
 import os
 import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from functools import lru_cache
+from itertools import islice
 from pathlib import Path
 from typing import BinaryIO
 
@@ -21,6 +22,7 @@ MAX_PIXELS = 200_000_000  # A0 at 300 dpi is 140 million.
 PDF_LONG_SIDE = 2200
 Image.MAX_IMAGE_PIXELS = None  # Checked for each page below; Pillow checks only the first.
 
+_PAGES_UNTIL_REOPENED = 100  # PDFium keeps what it has parsed until the file is closed.
 _SYSTEM_FILES = {"thumbs.db", "desktop.ini"}
 _NEW_SUBFILE_TYPE, _REDUCED_IMAGE = 254, 1
 
@@ -29,20 +31,57 @@ ScanData = Path | bytes
 
 class PdfScan:
     def __init__(self, data: ScanData) -> None:
-        self._pdf = pypdfium2.PdfDocument(data)
+        self._data = data
+        self._open()
+
+    def _open(self) -> None:
+        self._pdf, self._pages_shown = pypdfium2.PdfDocument(self._data), 0
         self._pdf.init_forms()  # Or filled-in fields are not drawn.
 
     def __len__(self) -> int:
         return len(self._pdf)
 
     def grey(self, index: int) -> Image.Image:
-        page = self._pdf[index]
-        try:
-            bitmap = page.render(scale=PDF_LONG_SIDE / max(page.get_size()), grayscale=True)
-            image: Image.Image = bitmap.to_pil().convert("L")
-        finally:
-            page.close()
+        with self.page(index) as page:
+            return page.grey()
+
+    @contextmanager
+    def page(self, index: int) -> Iterator["PdfPage"]:
+        if self._pages_shown == _PAGES_UNTIL_REOPENED:
+            self._pdf.close()
+            self._open()
+        self._pages_shown += 1
+        with closing(self._pdf[index]) as page:
+            yield PdfPage(page)
+
+
+class PdfPage:
+    def __init__(self, page: pypdfium2.PdfPage) -> None:
+        self._page = page
+        self._text = page.get_textpage()
+        self.has_text = bool(self._text.count_chars())
+
+    def grey(self, long_side: int = PDF_LONG_SIDE) -> Image.Image:
+        # PDFium would draw nothing for a picture that it cannot hold. Scans have few objects.
+        for picture in islice(self._page.get_objects(), 50):
+            if isinstance(picture, pypdfium2.PdfImage):
+                _check_size(*picture.get_px_size())
+        bitmap = self._page.render(scale=long_side / max(self._page.get_size()), grayscale=True)
+        image: Image.Image = bitmap.to_pil().convert("L")
         return image
+
+    def text_within(self, left: float, top: float, right: float, bottom: float) -> str:
+        """The sides are shares of the page as it is shown."""
+        unit = 10_000
+        to_page = pypdfium2.PdfPosConv(self._page, (0, 0, unit, unit, 0)).to_page
+        corners = (to_page(int(x * unit), int(y * unit)) for x, y in ((left, top), (right, bottom)))
+        xs, ys = zip(*corners, strict=True)
+        return str(self._text.get_text_bounded(min(xs), min(ys), max(xs), max(ys)))
+
+
+def _check_size(width: int, height: int) -> None:
+    if width * height > MAX_PIXELS:
+        raise UnreadableError(f"{width} x {height} pixels is past the limit of {MAX_PIXELS:,}")
 
 
 class ImageScan:
@@ -83,12 +122,13 @@ class ImageScan:
         if self._damage and index == len(self) - 1:
             raise UnreadableError(self._damage)
         if index == self._latest:  # Decoding changes an image's size and tags.
-            self._image = self._open()
+            if index:
+                self._image.seek(0)  # Opening it again would walk all the pages before this one.
+            else:
+                self._image = self._open()
         self._latest = index
         self._image.seek(self._frames[index])
-        width, height = self._image.size
-        if width * height > MAX_PIXELS:
-            raise UnreadableError(f"{width} x {height} pixels is past the limit of {MAX_PIXELS:,}")
+        _check_size(*self._image.size)
         return self._image
 
     def grey(self, index: int) -> Image.Image:
@@ -102,7 +142,8 @@ class ImageScan:
             size = round(grey.width * finer / x_dpi), round(grey.height * finer / y_dpi)
             grey = grey.resize(size, Image.Resampling.BILINEAR)
         # Pillow has turned a TIFF already, and removed its tag.
-        return grey.rotate(-exif_rotation(image), expand=True)
+        turn = exif_rotation(image)
+        return grey.rotate(-turn, expand=True) if turn else grey
 
 
 def exif_rotation(image: Image.Image) -> int:
@@ -136,6 +177,8 @@ def decoding() -> Iterator[None]:
             yield
     except PssError:
         raise
+    except MemoryError:
+        raise UnreadableError("decoding it takes too much memory") from None
     except UnidentifiedImageError as error:
         raise UnreadableError("not a TIFF, JPEG, PNG or PDF file, or a damaged one") from error
     except Exception as error:
@@ -154,20 +197,35 @@ def open_scan(data: ScanData) -> PdfScan | ImageScan:
             start = file.read(1024)
         if not start:
             raise UnreadableError("the file is empty")
-        scan = PdfScan(data) if b"%PDF-" in start else ImageScan(data)
+        is_pdf = b"%PDF-" in start and not is_single_picture(start)
+        scan = PdfScan(data) if is_pdf else ImageScan(data)
         if not 0 < len(scan) <= MAX_PAGES:
             raise UnreadableError(f"a file must hold between 1 and {MAX_PAGES:,} pages")
         return scan
 
 
 @lru_cache(maxsize=2)
-def _kept_open(data: ScanData, _changed: int) -> PdfScan | ImageScan:
+def _kept_open(data: ScanData, _version: object) -> PdfScan | ImageScan:
     return open_scan(data)
 
 
 def recent_scan(data: ScanData) -> PdfScan | ImageScan:
     """The file stays open for its next pages."""
-    return _kept_open(data, data.stat().st_mtime_ns if isinstance(data, Path) else 0)
+    return _kept_open(data, version_of(data))
+
+
+def version_of(data: ScanData) -> tuple[int, int]:
+    """It changes when the file does."""
+    if isinstance(data, bytes):
+        return len(data), 0
+    status = data.stat()
+    return status.st_size, status.st_mtime_ns
+
+
+def is_single_picture(data: ScanData) -> bool:
+    """Whether it is a JPEG or a PNG, which needs no decoder to tell."""
+    with as_file(data) as file:
+        return file.read(4).startswith((b"\xff\xd8\xff", b"\x89PNG"))
 
 
 def count_pages(data: ScanData) -> int:

@@ -12,6 +12,7 @@ from pss_inference.events import (
     Event,
     PageRejected,
     PageSkipped,
+    Place,
     Position,
     Source,
     StreamClosed,
@@ -20,8 +21,8 @@ from pss_inference.features import Blank, EncodedPage, Features, Rejected, Separ
 
 CONTEXT_PAGES = 2
 MAX_REVIEW_PAGES = 100
-# A document is ended once it lacks this many pages, so that the list of them stays bounded.
-MAX_OMITTED = 10_000
+# A document is ended at this length, so that the state's lists of its pages stay bounded.
+MAX_DOCUMENT = 20_000
 
 
 class Judge(Protocol):
@@ -50,7 +51,10 @@ class OpenDocument(BaseModel):
     last_page: int
     first: Position
     last: Position
+    places: tuple[Place, ...] = ()
     omitted: tuple[int, ...] = ()
+    blank: tuple[int, ...] = ()
+    turned: dict[int, int] = {}
     review_pages: tuple[int, ...] = ()
 
     def doubt(self, page: int) -> None:
@@ -61,13 +65,16 @@ class OpenDocument(BaseModel):
 class StreamState(BaseModel):
     stream: str
     stream_id: str
+    continues: str | None = None
     partition: int = 0
     pages: int = 0
     documents: int = 0
     last_page: int = 0
     after_separator: bool = False
+    doubt_next: bool = False  # The next page may belong with pages that went before.
     model: str = ""
     context: tuple[Features, ...] = ()
+    context_places: tuple[Place, ...] = ()  # So that another model can encode them again.
     document: OpenDocument | None = None
 
 
@@ -109,7 +116,8 @@ class _Change:
         self.events: list[Event] = []
 
     def emit(self, kind: type[Event], **data: object) -> None:
-        self.events.append(kind(stream=self.state.stream, stream_id=self.state.stream_id, **data))
+        names = {name: getattr(self.state, name) for name in ("stream", "stream_id", "continues")}
+        self.events.append(kind.model_validate(names | data))
 
     def take(self, model: Judge, page: EncodedPage, position: Position, number: int) -> None:
         state = self.state
@@ -120,10 +128,12 @@ class _Change:
         state.pages += 1
         state.last_page = number
         state.after_separator = isinstance(page, Separator)
-        if state.document and gap:
+        too_long = bool(state.document and number - state.document.first_page >= MAX_DOCUMENT)
+        state.doubt_next |= gap or too_long
+        if state.document and (gap or too_long):
             state.document.doubt(number)
-            if len(state.document.omitted) + number - state.document.last_page > MAX_OMITTED:
-                self.complete()
+        if too_long:
+            self.complete()
 
         if state.after_separator or is_back:
             # Blank pages with no document yet wait for the next one, beyond the separator.
@@ -137,20 +147,23 @@ class _Change:
             document = self.decide(model, page, position, number)
         else:
             document = self.extend(position, number)
-        if gap:
+        if state.doubt_next:
             document.doubt(number)
+            state.doubt_next = False
         if isinstance(page, Rejected):
             document.omitted += (number,)
             document.doubt(number)
             self.emit(PageRejected, page=number, reason=page.reason)
-        if len(document.omitted) >= MAX_OMITTED:
-            self.complete()
+            return
+        document.places += ((position.offset, position.index),)
+        if isinstance(page, Blank):
+            document.blank += (number,)
 
     def decide(self, model: Judge, page: Features, position: Position, number: int) -> OpenDocument:
         state, before = self.state, self.state.document
         if state.model != model.id:
             state.model, state.context = model.id, ()
-        probability, doubtful = 1.0, False
+        probability, doubtful, turn = 1.0, False, page.turn
         if before and before.id:
             # After a change of model there is nothing to compare with: cut, and ask for review.
             probability, page = model.judge(state.context, page) if state.context else (0.5, page)
@@ -168,7 +181,11 @@ class _Change:
             document.doubt(number)
         if document.id is None:
             self.start(document, probability)
+        if turn:
+            document.turned = document.turned | {number: turn}
         state.context = (*state.context, page)[-CONTEXT_PAGES:]
+        places = *state.context_places, (position.offset, position.index)
+        state.context_places = places[-len(state.context) :]
         return document
 
     def extend(self, position: Position, number: int) -> OpenDocument:
@@ -192,7 +209,7 @@ class _Change:
 
     def complete(self) -> None:
         document, self.state.document = self.state.document, None
-        if document is None or len(document.omitted) > document.last_page - document.first_page:
+        if document is None or not document.places:
             return
         if document.id is None:  # It holds blank pages only.
             document.doubt(document.first_page)
@@ -205,5 +222,12 @@ class _Change:
             needs_review=bool(document.review_pages),
             review_pages=document.review_pages,
             omitted=document.omitted,
-            source=Source(partition=self.state.partition, first=document.first, last=document.last),
+            blank=document.blank,
+            turned=document.turned,
+            source=Source(
+                partition=self.state.partition,
+                first=document.first,
+                last=document.last,
+                pages=document.places,
+            ),
         )

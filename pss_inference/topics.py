@@ -4,7 +4,6 @@ import zlib
 from collections.abc import Iterable
 
 import numpy as np
-from scipy.special import digamma
 
 from pss_inference.features import Array, Arrays
 
@@ -32,6 +31,8 @@ class Topics:
         self.count = len(self._words)
 
     def infer(self, words: Iterable[str]) -> Array:
+        from scipy.special import digamma  # Slow to load, and the pool has no need of it.
+
         indexes, counts = np.unique(known(self.vocabulary, words), return_counts=True)
         present, gamma = self._words[:, indexes], np.ones(self.count)
         for _ in range(_ITERATIONS):

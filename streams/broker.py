@@ -10,6 +10,7 @@ import socket
 import subprocess
 import tempfile
 import uuid
+from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import NoReturn
@@ -21,7 +22,7 @@ from streams.wire import MAX_BATCH, PARTITIONS
 
 log = logging.getLogger(__name__)
 
-HOST = "127.0.0.1"
+HOST, USUAL_PORT = "127.0.0.1", 9092
 _POM = Path(__file__).with_name("kafka.pom.xml")
 
 
@@ -59,7 +60,9 @@ def fetch_kafka() -> Path:
     return jars
 
 
-def run_broker(port: int, data: Path) -> NoReturn:
+def run_broker(
+    port: int, data: Path, overrides: Sequence[str] = (), format_options: Sequence[str] = ()
+) -> NoReturn:
     """This process becomes Kafka's, so signals reach it and no child can be left behind."""
     port, controller = free_port(port), free_port()
     data = data.absolute()
@@ -94,10 +97,11 @@ def run_broker(port: int, data: Path) -> NoReturn:
         *("-Dorg.slf4j.simpleLogger.defaultLogLevel=error", "-cp", f"{fetch_kafka()}/*"),
     ]
     os.chdir(data)
-    Path("server.properties").write_text("".join(f"{k}={v}\n" for k, v in settings.items()))
+    lines = [*(f"{name}={value}" for name, value in settings.items()), *overrides]
+    Path("server.properties").write_text("\n".join(lines))
     if not Path("log/meta.properties").exists():
         cluster = base64.urlsafe_b64encode(uuid.uuid4().bytes).decode().rstrip("=")
-        tool = "kafka.tools.StorageTool", "format", f"--cluster-id={cluster}"
+        tool = "kafka.tools.StorageTool", "format", f"--cluster-id={cluster}", *format_options
         _run("java", "default-jre-headless", *java, *tool, "--config=server.properties")
     log.info("Apache Kafka is starting on %s:%d, with its data in %s", HOST, port, data)
     os.execvp("java", ["java", *java, "kafka.Kafka", "server.properties"])

@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import time
 from collections.abc import Iterable
 from typing import Any, cast
 
@@ -59,6 +60,10 @@ class App(faust.App):
     def recovered(self) -> bool:
         return bool(cast(TableManager, self.tables).recovery.completed.is_set())
 
+    def committed(self, partition: TP) -> int:
+        """The offset from which a restart would read."""
+        return cast(Consumer, self.consumer)._committed_offset.get(partition) or 0
+
     def _new_transport(self) -> Transport:
         return Transport(self.conf.broker_consumer, self)
 
@@ -74,6 +79,18 @@ def split_key(key: bytes) -> tuple[int, str]:
 
 
 class StreamTable(faust.Table[bytes, Entry]):
+    def __init__(self, *arguments: Any, **options: Any) -> None:
+        super().__init__(*arguments, **options)
+        # When each entry was written or recovered here, oldest first.
+        self.open: dict[bytes, float] = {}
+        self.closed: dict[bytes, float] = {}
+
+    def touch(self, key: bytes) -> None:
+        self.open.pop(key, None)
+        self.closed.pop(key, None)
+        if entry := self.data.get(key):
+            (self.open if entry.state else self.closed)[key] = time.monotonic()
+
     async def write(self, key: bytes, entry: Entry | None) -> None:
         """Returns once Kafka has it, which `table[key] = entry` cannot tell. None deletes."""
         value = entry.model_dump_json().encode() if entry else None
@@ -85,6 +102,7 @@ class StreamTable(faust.Table[bytes, Entry]):
             self.data[key] = entry
         else:
             self.data.pop(key, None)
+        self.touch(key)
 
     def apply_changelog_batch(self, batch: Iterable[EventT[Any]]) -> None:
         for event in batch:
@@ -98,5 +116,5 @@ class StreamTable(faust.Table[bytes, Entry]):
         # Faust keeps the keys that this worker wrote, even when their partition has gone.
         owned = {partition.partition for partition in active_tps}
         for key in [key for key in self.data if split_key(key)[0] not in owned]:
-            del self.data[key]
+            self._keep(key, None)
         await super().on_recovery_completed(active_tps, standby_tps)

@@ -1,7 +1,9 @@
-"""Prometheus metrics, and the worker's HTTP endpoints. No label holds a stream's name."""
+"""Prometheus metrics, and the HTTP endpoints of each service. No label holds a stream's name."""
 
 import logging
-from collections.abc import Awaitable, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
+from contextlib import asynccontextmanager
+from dataclasses import dataclass
 
 from aiohttp import web
 from prometheus_client import (
@@ -16,50 +18,136 @@ from prometheus_client import (
 )
 
 from pss_inference.errors import PssError
-from pss_inference.events import DocumentCompleted, Event, PageRejected, PageSkipped
+from pss_inference.events import (
+    DocumentCompleted,
+    DocumentStarted,
+    Event,
+    PageRejected,
+    PageSkipped,
+)
 
 log = logging.getLogger(__name__)
 
-DEFAULT_PORT = 9464
-_SECONDS = (0.05, 0.1, 0.15, 0.2, 0.3, 0.5, 1, 2, 5, 15, 60, 300, 1800)
+_SECONDS = (0.005, 0.01, 0.025, 0.05, 0.1, 0.15, 0.2, 0.3, 0.5, 1, 2, 5, 15, 60, 300, 1800)
 
 
 class Metrics:
+    default_port: int
+
     def __init__(self) -> None:
-        self.registry = registry = CollectorRegistry()
-        ProcessCollector(registry=registry)
-        self.model = Info("pss_model", "The model in use", registry=registry)
-        self.pages = Counter("pss_pages", "Pages decided", registry=registry)
-        self.documents = Counter("pss_documents", "Documents completed", registry=registry)
-        self.doubtful = Counter(
-            "pss_documents_for_review", "Completed documents that need review", registry=registry
+        self.registry = CollectorRegistry()
+        ProcessCollector(registry=self.registry)
+
+    def _counter(self, name: str, text: str, *labels: str) -> Counter:
+        return Counter(name, text, labels, "pss", registry=self.registry)
+
+    def _gauge(self, name: str, text: str) -> Gauge:
+        return Gauge(name, text, namespace="pss", registry=self.registry)
+
+    def _histogram(
+        self, name: str, text: str, *labels: str, buckets: Sequence[float] = _SECONDS
+    ) -> Histogram:
+        return Histogram(name, text, labels, "pss", registry=self.registry, buckets=buckets)
+
+
+class WorkerMetrics(Metrics):
+    default_port = 9464
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.model = Info("pss_model", "The model in use", registry=self.registry)
+        self.pages = self._counter("pages", "Pages decided")
+        self.documents = self._counter("documents", "Documents completed")
+        self.doubtful = self._counter("documents_for_review", "Documents that need review")
+        self.rejected = self._counter("pages_rejected", "Pages that cannot be read")
+        self.skipped = self._counter("pages_skipped", "Separator sheets and their backs")
+        self.open_streams = self._gauge("open_streams", "Streams open here")
+        self.closed_streams = self._gauge("closed_streams", "Closed streams still remembered")
+        self.lag = self._gauge("lag_records", "Records of this worker's partitions not yet decided")
+        self.oldest = self._gauge("backlog_age_seconds", "Age of the record in hand, under lag")
+        self.retention = self._gauge("retention_seconds", "How long Kafka keeps a page")
+        self.stages = self._histogram("stage_seconds", "Time in each stage", "stage")
+        self.latency = self._histogram(
+            "page_latency_seconds", "From a record's timestamp to the delivery of its events"
         )
-        self.rejected = Counter("pss_pages_rejected", "Pages not readable", registry=registry)
-        self.skipped = Counter("pss_pages_skipped", "Separator sheets", registry=registry)
-        self.open_streams = Gauge("pss_open_streams", "Streams open here", registry=registry)
-        self.latency = Histogram(
-            "pss_page_latency_seconds",
-            "From a record's timestamp to the delivery of its page's events",
-            buckets=_SECONDS,
-            registry=registry,
+        self.confidence = self._histogram(
+            "cut_confidence", "Of each cut", buckets=(0.6, 0.7, 0.8, 0.9, 0.95, 0.99, 1)
         )
 
-    def count(self, event: Event) -> None:
-        if isinstance(event, DocumentCompleted):
-            self.documents.inc()
-            self.doubtful.inc(event.needs_review)
-        self.rejected.inc(isinstance(event, PageRejected))
-        self.skipped.inc(isinstance(event, PageSkipped))
+    def count(self, events: Sequence[Event], latencies: Sequence[float]) -> None:
+        for seconds in latencies:
+            self.pages.inc()
+            self.latency.observe(max(seconds, 0))
+        for event in events:
+            if isinstance(event, DocumentCompleted):
+                self.documents.inc()
+                self.doubtful.inc(event.needs_review)
+            elif isinstance(event, DocumentStarted):
+                self.confidence.observe(event.confidence)
+            self.rejected.inc(isinstance(event, PageRejected))
+            self.skipped.inc(isinstance(event, PageSkipped))
 
 
-async def serve_http(
+class DeliveryMetrics(Metrics):
+    default_port = 9465
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.delivered = self._counter("documents_delivered", "Documents that the target took")
+        self.failures = self._counter("delivery_failures", "Failed deliveries", "cause")
+        for cause in ("unavailable", "refused", "unreadable", "expired"):
+            self.failures.labels(cause)
+        self.due = self._gauge("documents_due", "Documents waiting for the target")
+        self.held = self._gauge("documents_held", "Documents waiting for a clerk")
+        self.latency = self._histogram(
+            "delivery_latency_seconds", "From a document's event to its delivery"
+        )
+
+
+class WatchMetrics(Metrics):
+    default_port = 9466
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.published = self._counter("pages_published", "Pages that Kafka has confirmed")
+        self.set_aside = self._counter("files_set_aside", "Files that could not be published")
+        self.waiting = self._gauge("inbox_files", "Files in the inbox")
+
+
+@dataclass(frozen=True)
+class Listener:
+    host: str = "127.0.0.1"
+    port: int | None = None  # None takes the service's own, or a free one if that is in use.
+
+
+@asynccontextmanager
+async def listening(app: web.Application, listener: Listener, usual: int) -> AsyncIterator[str]:
+    """Gives its URL."""
+    runner = web.AppRunner(app, access_log=None, shutdown_timeout=1)
+    await runner.setup()
+    try:
+        for port in (usual, 0) if listener.port is None else (listener.port,):
+            try:
+                await web.TCPSite(runner, listener.host, port).start()
+                break
+            except OSError as error:
+                cause = error.strerror
+        else:
+            raise PssError(f"cannot listen on {listener.host}:{listener.port}: {cause}")
+        host, port = runner.addresses[0][:2]
+        yield f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
+    finally:
+        await runner.cleanup()
+
+
+@asynccontextmanager
+async def serving_metrics(
     metrics: Metrics,
-    healthy: Callable[[], bool],
-    ready: Callable[[], bool],
-    host: str,
-    port: int | None,
-) -> web.AppRunner:
-    """It runs on the worker's own loop, so a stuck worker stops answering."""
+    listener: Listener,
+    healthy: Callable[[], bool] = lambda: True,
+    ready: Callable[[], bool] = lambda: True,
+) -> AsyncIterator[None]:
+    """It runs on the service's own loop, so a stuck service stops answering."""
 
     async def scrape(_: web.Request) -> web.Response:
         body = generate_latest(metrics.registry)
@@ -75,15 +163,6 @@ async def serve_http(
     app.router.add_get("/metrics", scrape)
     app.router.add_get("/healthz", probe(healthy))
     app.router.add_get("/readyz", probe(ready))
-    runner = web.AppRunner(app, access_log=None)
-    await runner.setup()
-    # A second worker on the machine finds the default port taken.
-    for choice in (DEFAULT_PORT, 0) if port is None else (port,):
-        try:
-            await web.TCPSite(runner, host, choice).start()
-        except OSError as error:
-            cause = error.strerror
-        else:
-            log.info("metrics at http://%s:%d/metrics", *runner.addresses[0][:2])
-            return runner
-    raise PssError(f"cannot serve metrics on {host}:{port}: {cause}")
+    async with listening(app, listener, metrics.default_port) as url:
+        log.info("metrics at %s/metrics", url)
+        yield

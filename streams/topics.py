@@ -1,15 +1,15 @@
 """Reaching the broker, and making sure that the topics are fit for use."""
 
 import asyncio
-import re
-from collections.abc import Iterator
-from contextlib import contextmanager
+import math
+from dataclasses import dataclass
 
 from aiokafka.admin import AIOKafkaAdminClient, NewTopic
 from aiokafka.admin.config_resource import ConfigResource, ConfigResourceType
-from aiokafka.errors import KafkaConnectionError, KafkaError, TopicAlreadyExistsError, for_code
+from aiokafka.errors import KafkaConnectionError, TopicAlreadyExistsError, for_code
 
 from pss_inference.errors import PssError
+from streams.access import Access
 from streams.wire import DEAD_LETTERS, EVENTS, MAX_BATCH, PAGES, PARTITIONS, TABLE
 
 _CONNECT_SECONDS = 8  # Long enough for a broker that was started a moment ago.
@@ -22,40 +22,38 @@ _COMPACTED = {
 }
 
 
-@contextmanager
-def kafka_errors(broker: str) -> Iterator[None]:
-    if not all(re.fullmatch(r"\S+:\d{1,5}", address) for address in broker.split(",")):
-        raise PssError(f"the broker must be given as HOST:PORT, not {broker!r}")
-    try:
-        yield
-    except (KafkaConnectionError, TimeoutError):
-        raise PssError(f"no Kafka broker answers at {broker}; `pss broker` starts one") from None
-    except KafkaError as error:
-        raise PssError(f"Kafka at {broker}: {error}") from error
+@dataclass(frozen=True)
+class Cluster:
+    id: str
+    partitions: int  # Of `pss.pages`,
+    retention: float  # and the seconds for which it keeps a page.
+    event_partitions: int
 
 
-async def ensure_topics(broker: str) -> int:
-    """Create what is missing and check the rest. Gives the number of partitions of `pss.pages`."""
-    admin = await _connect(broker)
+async def ensure_topics(access: Access) -> Cluster:
+    """Create what is missing and check the rest."""
+    admin = await _connect(access)
     try:
-        replicas = min(3, len((await admin.describe_cluster())["brokers"]))
+        cluster = await admin.describe_cluster()
+        replicas = min(3, len(cluster["brokers"]))
         partitions = await _ensure(admin, NewTopic(PAGES, PARTITIONS, replicas, None, _LARGE))
-        await _ensure(admin, NewTopic(EVENTS, partitions, replicas))
+        events = await _ensure(admin, NewTopic(EVENTS, partitions, replicas, None, _LARGE))
         await _ensure(admin, NewTopic(DEAD_LETTERS, 1, replicas))
         table = NewTopic(TABLE, partitions, replicas, None, _LARGE | _COMPACTED)
         if await _ensure(admin, table) != partitions:
             raise PssError(f"{TABLE} must have as many partitions as {PAGES}: {partitions}")
         if await _setting(admin, TABLE, "cleanup.policy") != "compact":
             raise PssError(f"{TABLE} must have cleanup.policy=compact, or open streams are lost")
-        return partitions
+        kept = int(await _setting(admin, PAGES, "retention.ms")) / 1000
+        return Cluster(cluster["cluster_id"], partitions, kept if kept >= 0 else math.inf, events)
     finally:
         await admin.close()
 
 
-async def _connect(broker: str) -> AIOKafkaAdminClient:
+async def _connect(access: Access) -> AIOKafkaAdminClient:
     async with asyncio.timeout(_CONNECT_SECONDS):
         while True:
-            admin = AIOKafkaAdminClient(bootstrap_servers=broker.split(","))
+            admin = AIOKafkaAdminClient(**access.options)
             try:
                 await admin.start()
             except BaseException as error:

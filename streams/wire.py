@@ -12,9 +12,10 @@ MAX_BATCH = MAX_RECORD + 2**16  # With room for the key, the headers and Kafka's
 MAX_NAME = 1024
 MAX_PAGE_NUMBER = 10**9
 
-PAGE, END = "page", "end"
-# Set by a worker on an empty record: nothing has come for this stream since that offset.
-IDLE_SINCE = "pss-idle-since"
+PAGE, END, SCAN = "page", "end", "scan"
+# Set by a worker on an empty record: nothing has come for this stream since that offset;
+# and the partition's streams that had closed by that offset are to be forgotten.
+IDLE_SINCE, FORGET_THROUGH = "pss-idle-since", "pss-forget-through"
 
 Headers = list[tuple[str, bytes]]
 
@@ -28,7 +29,9 @@ class Record:
     value: bytes
     page: int | None = None
     end: bool = False
+    scan: str | None = None
     idle_since: int | None = None
+    forget_through: int | None = None
     fault: str | None = None
 
     @cached_property
@@ -38,12 +41,17 @@ class Record:
     @property
     def holds_pages(self) -> bool:
         """An empty record that closes nothing is a page that cannot be read."""
-        return bool(self.value or self.fault) or not (self.end or self.idle_since is not None)
+        is_marker = self.idle_since is not None or self.forget_through is not None
+        return bool(self.value or self.fault) or not (self.end or is_marker)
 
 
-def page_headers(page: int | None) -> Headers:
+def page_headers(page: int | None, scan: str) -> Headers:
     """For a page, or with None for the empty record that closes a stream."""
-    return [(PAGE, str(page).encode()) if page else (END, b"true")]
+    return [(PAGE, str(page).encode()) if page else (END, b"true"), (SCAN, scan.encode())]
+
+
+def stream_of(key: bytes | None) -> str | None:
+    return key.decode(errors="backslashreplace") if key and len(key) <= MAX_NAME else None
 
 
 def parse_record(
@@ -62,12 +70,21 @@ def parse_record(
         page, fault = None, f"the page header is not a number from 1 to {MAX_PAGE_NUMBER:,}"
     if given.get(END, b"false") not in (b"true", b"false"):
         fault = "the end header is neither true nor false"
-    stream = key.decode(errors="backslashreplace") if key and len(key) <= MAX_NAME else None
-    if stream is None:
+    if (stream := stream_of(key)) is None:
         fault = f"the key must be the stream's name, of 1 to {MAX_NAME} bytes"
-    end = given.get(END) == b"true"
-    idle_since = None if value else _number(given.get(IDLE_SINCE))
-    return Record(partition, offset, timestamp, stream, value or b"", page, end, idle_since, fault)
+    return Record(
+        partition,
+        offset,
+        timestamp,
+        stream,
+        value or b"",
+        page,
+        end=given.get(END) == b"true",
+        scan=hashlib.sha256(given[SCAN]).hexdigest()[:16] if SCAN in given else None,
+        idle_since=None if value else _number(given.get(IDLE_SINCE)),
+        forget_through=None if value else _number(given.get(FORGET_THROUGH)),
+        fault=fault,
+    )
 
 
 def _number(text: bytes | None) -> int | None:

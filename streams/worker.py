@@ -2,38 +2,48 @@
 
 import asyncio
 import logging
-import signal
 import tempfile
 from contextlib import AsyncExitStack, suppress
-from dataclasses import dataclass
 from typing import Any
+
+import faust
 
 from pss_inference.encoder import Encoder
 from pss_inference.errors import PssError
+from streams.access import Access
 from streams.agent import Agent
+from streams.decider import Decider
 from streams.faust_fixes import App, StreamTable
-from streams.metrics import Metrics, serve_http
-from streams.topics import ensure_topics, kafka_errors
+from streams.fetching import Fetcher
+from streams.metrics import Listener, WorkerMetrics, serving_metrics
+from streams.running import stop_signal
+from streams.topics import ensure_topics
+from streams.upkeep import PauseGuard, Timing, Upkeep
 from streams.wire import MAX_BATCH, PAGES, TABLE
 
 log = logging.getLogger(__name__)
 
-_STOP_SECONDS = 15
+_STOP_SECONDS = 8
 
 
-@dataclass(frozen=True)
-class Settings:
-    broker: str
-    metrics_host: str
-    metrics_port: int | None
-    idle_seconds: float
-    session_timeout: float
+def _credentials(access: Access) -> faust.SASLCredentials | faust.SSLCredentials | None:
+    if not access.sasl:
+        return faust.SSLCredentials(access.ssl_context) if access.ssl_context else None
+    return faust.SASLCredentials(
+        username=access.username,
+        password=access.password,
+        ssl_context=access.ssl_context,
+        mechanism=access.sasl,
+    )
 
 
-def build_app(settings: Settings, partitions: int, folder: str) -> tuple[App, StreamTable]:
+def build_app(
+    access: Access, timing: Timing, partitions: int, folder: str
+) -> tuple[App, StreamTable]:
     app = App(
         "pss",
-        broker=[f"kafka://{address}" for address in settings.broker.split(",")],
+        broker=[f"kafka://{address}" for address in access.addresses],
+        broker_credentials=_credentials(access),
         datadir=folder,
         store="memory://",
         Table=StreamTable,
@@ -48,10 +58,12 @@ def build_app(settings: Settings, partitions: int, folder: str) -> tuple[App, St
         broker_max_poll_records=8,
         stream_recovery_delay=0,
         broker_commit_interval=1,
-        broker_session_timeout=settings.session_timeout,
-        broker_heartbeat_interval=min(1, settings.session_timeout / 6),
-        broker_request_timeout=max(90, settings.session_timeout),
-        broker_rebalance_timeout=300,  # It waits for the record in hand, however many its pages.
+        broker_session_timeout=timing.session_timeout,
+        broker_heartbeat_interval=min(1, timing.session_timeout / 6),
+        broker_request_timeout=max(90, timing.session_timeout),
+        # Both wait for the record in hand, however many its pages.
+        broker_rebalance_timeout=7200,
+        broker_max_poll_interval=7200,
         producer_request_timeout=60,
         producer_max_request_size=MAX_BATCH,
         producer_compression_type="lz4",
@@ -74,49 +86,51 @@ def build_app(settings: Settings, partitions: int, folder: str) -> tuple[App, St
     return app, table  # type: ignore[return-value]
 
 
-async def serve(encoder: Encoder, settings: Settings) -> None:
-    """Until SIGINT or SIGTERM. An error that is not a page's own ends it too: a restart replays."""
-    loop = asyncio.get_running_loop()
-    stop = asyncio.Event()
-    for number in (signal.SIGINT, signal.SIGTERM):
-        loop.add_signal_handler(number, stop.set)
+async def serve(encoder: Encoder, access: Access, timing: Timing, listener: Listener) -> None:
+    """Until SIGINT or SIGTERM. An error that is not a page's own ends it too: a restart replays.
+
+    The caller must end the process: Faust's threads outlive a failure, and keep the partitions.
+    """
+    stop = stop_signal()
     async with AsyncExitStack() as stack:
-        stack.enter_context(kafka_errors(settings.broker))
-        partitions = await ensure_topics(settings.broker)
+        stack.enter_context(access.errors())
+        cluster = await ensure_topics(access)
         folder = stack.enter_context(tempfile.TemporaryDirectory(prefix="pss-"))
-        app, table = build_app(settings, partitions, folder)
-        metrics = Metrics()
+        app, table = build_app(access, timing, cluster.partitions, folder)
+        metrics, guard = WorkerMetrics(), PauseGuard(timing.session_timeout)
         metrics.model.info({"id": encoder.manifest.id, "recipe": encoder.manifest.recipe})
-        agent = Agent(app, table, encoder, metrics, settings.idle_seconds)
+        metrics.retention.set(cluster.retention)
+        metrics.open_streams.set_function(lambda: len(table.open))
+        metrics.closed_streams.set_function(lambda: len(table.closed))
+        encoder.observe = lambda stage, seconds: metrics.stages.labels(stage).observe(seconds)
+        fetcher = await stack.enter_async_context(Fetcher(access))
+        probe = await stack.enter_async_context(access.consumer())
+        agent = Agent(Decider(app, table, encoder, fetcher, metrics, guard.check), encoder)
+        upkeep = Upkeep(app, table, agent, probe, metrics, timing)
         app.agent(app.topic(PAGES, allow_empty=True), name="segment")(agent.read)
         started = False
 
         def ready() -> bool:
             return started and not app.rebalancing and app.recovered
 
-        http = await serve_http(
-            metrics, agent.healthy, ready, settings.metrics_host, settings.metrics_port
-        )
-        stack.push_async_callback(http.cleanup)
+        await stack.enter_async_context(serving_metrics(metrics, listener, upkeep.healthy, ready))
         await asyncio.to_thread(encoder.warm_up)
 
         async def run_app() -> None:
             nonlocal started
             await app.start()
             started = True
-            log.info("serving %s with model %s", settings.broker, encoder.manifest.id)
-            await app.wait_until_stopped()
+            log.info("serving %s with model %s", access.broker, encoder.manifest.id)
+            await upkeep.run()
 
         async def watch_app() -> None:
             while not app.crashed:
                 await asyncio.sleep(0.25)
             raise PssError(f"the connection to Kafka failed: {app.crash_reason!r}")
 
-        jobs = agent.watch_for_stalls, agent.decide, agent.close_idle_streams, run_app, watch_app
-        tasks: list[asyncio.Future[Any]] = [
-            asyncio.ensure_future(job()) for job in (*jobs, stop.wait)
-        ]
-        done, _ = await asyncio.wait([*tasks, agent.failure], return_when=asyncio.FIRST_COMPLETED)
+        jobs = guard.run(), agent.decide(), run_app(), watch_app(), stop.wait(), agent.failure
+        tasks: list[asyncio.Future[Any]] = [asyncio.ensure_future(job) for job in jobs]
+        done, _ = await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
         for task in done:
             task.result()
         # Finishing the pages in hand and leaving the group only saves the next worker time.

@@ -1,9 +1,16 @@
 """The bus as another program sees it, through kcat."""
 
+import asyncio
 import json
 import subprocess
 import time
 
+import psutil
+from aiokafka import AIOKafkaProducer, TopicPartition
+from aiokafka.admin import AIOKafkaAdminClient, RecordsToDelete
+
+from pss_inference.reading.page import read_page
+from pss_inference.reading.settings import Reader
 from streams.wire import EVENTS, MAX_BATCH, PAGES
 
 
@@ -46,6 +53,37 @@ def events_once(broker, kind, count=1, seconds=120):
         return sum(event["type"] == f"pss.{kind}" for event in found) >= count and found
 
     return wait_for(enough, seconds)
+
+
+def repeat_events(broker, events):
+    """As a worker does after a crash."""
+
+    async def run():
+        async with AIOKafkaProducer(bootstrap_servers=broker) as producer:
+            for event in events:
+                key = event["data"]["stream"].encode()
+                await producer.send(EVENTS, json.dumps(event).encode(), key)
+
+    asyncio.run(run())
+
+
+def expire(broker, partition, before):
+    async def run():
+        admin = AIOKafkaAdminClient(bootstrap_servers=broker)
+        await admin.start()
+        await admin.delete_records({TopicPartition(PAGES, partition): RecordsToDelete(before)})
+        await admin.close()
+
+    asyncio.run(run())
+
+
+def lines_of(scan):
+    return read_page(scan, 0, Reader()).lines
+
+
+def all_ended(family):
+    left = psutil.wait_procs(family, 10)[1]
+    return all(not one.is_running() or one.status() == psutil.STATUS_ZOMBIE for one in left)
 
 
 def outline(events, stream=None):

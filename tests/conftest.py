@@ -8,8 +8,9 @@ import pytest
 from hypothesis import settings
 from PIL import Image
 
-from deploy import processes
 from pss_inference.encoder import Encoder
+from pss_inference.originals import extract_page
+from streams import processes
 from training import synthetic
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
@@ -18,7 +19,7 @@ SHARED = Path(__file__).parents[2] / "shared"
 
 
 def pss(*arguments, status=0, **options):
-    command = [processes.PSS, *map(str, arguments)]
+    command = [*processes.PSS, *map(str, arguments)]
     result = subprocess.run(command, capture_output=True, text=True, timeout=600, **options)
     assert result.returncode == status, result.stderr
     return result
@@ -59,6 +60,19 @@ def sample(tmp_path_factory):
     path = tmp_path_factory.mktemp("sample") / "stack.tif"
     pages = [page for document in documents for page in document.pages]
     return Sample(path, pages, synthetic.write_stack(documents, path))
+
+
+def page_files(stack, count, folder):
+    folder.mkdir()
+    files = [folder / f"{index:04}.tif" for index in range(count)]
+    for index, file in enumerate(files):
+        file.write_bytes(extract_page(stack, index))
+    return files
+
+
+@pytest.fixture
+def pages(sample, tmp_path):
+    return page_files(sample.path, len(sample.pages), tmp_path / "pages")
 
 
 @pytest.fixture(scope="session")

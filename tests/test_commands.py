@@ -10,6 +10,7 @@ from pathlib import Path
 import psutil
 import pytest
 
+import bus
 from conftest import of_type, pss, split_events, starts
 from pss_inference.model import MANIFEST, SHIPPED, WEIGHTS
 from pss_inference.scans import count_pages
@@ -25,7 +26,7 @@ def test_split_writes_one_pdf_per_document_and_can_be_run_again(sample, tmp_path
     assert starts(events) == sample.starts
     assert {event["specversion"] for event in events} == {"1.0"}
     listing = pss("split", sample.path, env=os.environ | {"PSS_OUT": str(tmp_path)}).stdout
-    files = sorted(tmp_path.iterdir())
+    files = sorted(tmp_path.glob("*.pdf"))
     assert [line.split("\t")[0] for line in listing.splitlines()] == list(map(str, files))
     assert [count_pages(file) for file in files] == lengths(sample)
 
@@ -38,7 +39,7 @@ def test_a_bad_file_is_named_and_the_rest_goes_on(sample, tmp_path):
     result = pss("split", folder, "--out", tmp_path / "out", status=1)
     assert result.stderr.count("\n") == 1 and "scan2.png, page 1: not a TIFF" in result.stderr
     assert "review page 2" in result.stdout
-    assert [count_pages(file) for file in (tmp_path / "out").iterdir()] == [1]
+    assert [count_pages(file) for file in tmp_path.glob("out/*.pdf")] == [1]
 
 
 def test_two_scans_of_one_name_keep_their_documents_apart(sample, tmp_path):
@@ -48,7 +49,7 @@ def test_two_scans_of_one_name_keep_their_documents_apart(sample, tmp_path):
         page.save(scan)
     events = split_events(*scans, "--out", tmp_path / "out")
     assert len({data["document"] for data in of_type(events, "document.completed")}) == 2
-    assert len(list((tmp_path / "out").iterdir())) == 2
+    assert len(list(tmp_path.glob("out/*.pdf"))) == 2
 
 
 def fails_in_one_line(cause, *arguments):
@@ -85,10 +86,12 @@ def test_a_missing_broker_is_one_line(command, sample):
 
 
 def test_help_and_the_pool_import_neither_torch_nor_faust():
-    code = (
-        "import sys, pss_cli.main, pss_inference.split; print({'torch', 'faust'} & {*sys.modules})"
-    )
-    assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"
+    code = """import sys, pss_cli.main, pss_inference.reading.page, pss_inference.output
+try:
+    pss_cli.main.app(["serve", "--help"])
+finally:
+    print({'torch', 'faust'} & {*sys.modules})"""
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).endswith("set()\n")
 
 
 def test_the_demo_leaves_pdfs_and_no_process(sample, tmp_path):
@@ -101,6 +104,5 @@ def test_the_demo_leaves_pdfs_and_no_process(sample, tmp_path):
         assert "java" in [process.name() for process in started if process.is_running()]
         assert f"made {len(sample.starts)} documents" in demo.stdout.read()
     assert demo.returncode == 0
-    assert [count_pages(file) for file in sorted(out.iterdir())] == lengths(sample)
-    left = psutil.wait_procs(started, 5)[1]
-    assert all(process.status() == psutil.STATUS_ZOMBIE for process in left)
+    assert [count_pages(file) for file in sorted(out.glob("*.pdf"))] == lengths(sample)
+    assert bus.all_ended(started)

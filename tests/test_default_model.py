@@ -11,11 +11,12 @@ from hypothesis import strategies as st
 from PIL import Image, ImageDraw
 
 from pss_inference.default import page_numbers, wording
-from pss_inference.default.backbone import HEIGHT, WIDTH
+from pss_inference.default.preparation import HEIGHT, WIDTH
 from pss_inference.features import Features, Reading
 from pss_inference.loading import load_model
 from pss_inference.model import SHIPPED
 from pss_inference.reading.page import read_image
+from pss_inference.reading.settings import Reader
 from pss_inference.topics import Topics, distances, hashes
 from training.default.scratch import imagenet_backbone
 
@@ -100,17 +101,21 @@ def test_any_picture_gets_a_probability_that_survives_the_table(model, sample, s
             ImageDraw.Draw(image).text((x, y), str(width), 255 * dark, font_size=8 + height // 9)
         else:
             ImageDraw.Draw(image).rectangle((x, y, x + width, y + height), 255 * dark)
-    if isinstance(reading := read_image(image, "head-and-foot"), Reading):
-        page = model.encode(reading)
+    if isinstance(reading := read_image(image, Reader()), Reading):
+        (page,) = model.encode([reading])
         stored = Features.model_validate_json(page.model_dump_json())
         assert 0 <= model.judge([page], page)[0] == model.judge([stored], page)[0] <= 1
 
 
-@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA device")
-def test_cuda_gives_the_probabilities_of_the_cpu(model, sample):
+@pytest.mark.parametrize("device", ["cpu", "cuda"])
+def test_half_precision_gives_the_probabilities_of_full(model, sample, device):
     def probabilities(model):
-        pages = [model.encode(reading) for reading in readings]
+        pages = model.encode(readings)
         return [model.judge([a], b)[0] for a, b in pairwise(pages)]
 
-    readings = [read_image(page.convert("L"), "head-and-foot") for page in sample.pages]
-    assert probabilities(load_model(device="cuda")) == pytest.approx(probabilities(model), abs=0.01)
+    if device == "cuda" and not torch.cuda.is_available():
+        pytest.skip("needs a CUDA device")
+    readings = [read_image(page.convert("L"), Reader()) for page in sample.pages]
+    half = load_model(device=device)
+    half.half_precision = True
+    assert probabilities(half) == pytest.approx(probabilities(model), abs=0.01)

@@ -1,6 +1,7 @@
 """Each work-around, on the app that the worker builds. test_service.py runs them together."""
 
 import asyncio
+import time
 from types import SimpleNamespace
 
 import pytest
@@ -8,12 +9,13 @@ from faust.transport.drivers import aiokafka as driver
 from faust.types import TP
 
 from pss_inference.errors import PssError
-from streams.agent import Agent
+from streams.access import Access
+from streams.decider import Decider
 from streams.faust_fixes import table_key
 from streams.ledger import Entry
-from streams.metrics import Metrics
+from streams.upkeep import PauseGuard, Timing
 from streams.wire import PAGES, TABLE
-from streams.worker import Settings, build_app
+from streams.worker import build_app
 
 INPUT, CHANGELOG = TP(PAGES, 0), TP(TABLE, 0)
 
@@ -23,7 +25,7 @@ def on_app(tmp_path):
     """The app is never started, so it connects to nothing."""
 
     async def run(test):
-        app, table = build_app(Settings("127.0.0.1:1", "127.0.0.1", 0, 1, 6), 8, str(tmp_path))
+        app, table = build_app(Access("127.0.0.1:1"), Timing(), 8, str(tmp_path))
         app.finalize()
         return await test(app, table)
 
@@ -84,11 +86,8 @@ def test_recovery_ignores_a_late_write_and_keeps_only_its_own_partitions(on_app)
     assert on_app(test) == {kept: (9, 0)}
 
 
-def test_a_worker_that_was_stalled_stops_before_it_writes(on_app):
-    async def test(app, table):
-        agent = Agent(app, table, SimpleNamespace(size=1), Metrics(), 300)
-        agent._tick -= app.conf.broker_session_timeout
-        await asyncio.wait_for(agent._store(table_key(0, "s"), None), 2)
-
+def test_a_worker_that_was_stalled_stops_before_it_writes():
+    guard = PauseGuard(session_timeout=0.01)
+    time.sleep(0.02)
     with pytest.raises(PssError, match="stalled"):
-        on_app(test)
+        asyncio.run(Decider(None, None, None, None, None, guard.check).commit())

@@ -4,6 +4,7 @@ import io
 import os
 import time
 
+import img2pdf
 import numpy as np
 import pikepdf
 import pytest
@@ -15,8 +16,9 @@ from rapidfuzz import fuzz
 from pss_inference.errors import UnreadableError
 from pss_inference.features import Blank, Reading, Separator
 from pss_inference.originals import build_pdf, extract_page
-from pss_inference.pool import Pool
+from pss_inference.pool import MEMORY_LIMIT, Pool
 from pss_inference.reading.page import read_page
+from pss_inference.reading.settings import Reader
 from pss_inference.scans import count_pages, load_page, scan_files
 
 
@@ -72,7 +74,7 @@ SAME_PAGE = {
 
 
 def read(data, index=0):
-    return read_page(data, index, "head-and-foot")
+    return read_page(data, index, Reader())
 
 
 def thumbnail(data):
@@ -134,6 +136,7 @@ def test_a_blank_back_is_blank_but_one_line_is_not(sample):
         ("patch-code-t-middle-distorted.pdf", "RSR"),
         ("patch-code-t-double.pdf", "RSSR"),
         ("patch-code-t-qr.pdf", "S"),
+        ("several-patcht-codes.pdf", "RRSRRSR"),
         ("cardinal.pdf", "RRRR"),
         ("aspect.pdf", "R"),
         ("jbig2.pdf", "R"),
@@ -150,10 +153,25 @@ def test_real_scanner_files(shared, name, kinds):
     assert count_pages(build_pdf(pages)) == len(kinds)
 
 
+def test_a_page_in_four_rotations_reads_as_the_upright_one(shared):
+    first, *rest = (read(shared / "scanner-files/cardinal.pdf", index) for index in range(4))
+    assert sorted(page.turn for page in (first, *rest)) == [0, 90, 180, 270]
+    assert all(fuzz.ratio(" ".join(page.lines), " ".join(first.lines)) > 90 for page in rest)
+
+
+def test_an_a0_drawing_is_read_within_the_memory_cap(sample, encoder):
+    drawing = sample.pages[0].resize((9933, 14043))
+    page = encoder.submit(saved(drawing, "TIFF", compression="group4", dpi=(300, 300)), 0).result()
+    assert page.lines
+    with pytest.raises(MemoryError):
+        encoder.pool.submit(bytearray, MEMORY_LIMIT).result()
+
+
 def test_unreadable_files_name_their_cause(sample):
     locked = pdf(sample.pages[0], encryption=pikepdf.Encryption(user="a", owner="b"))
     huge = saved(Image.new("1", (15_000, 15_000)), "TIFF", compression="group4")
-    for data, cause in ((b"", "empty"), (b"text", "not a"), (locked, "password"), (huge, "limit")):
+    causes = {b"": "empty", b"text": "not a", locked: "password", huge: "limit"}
+    for data, cause in (causes | {img2pdf.convert(huge): "limit"}).items():
         with pytest.raises(UnreadableError, match=cause):
             read(data)
 

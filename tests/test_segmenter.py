@@ -71,6 +71,11 @@ def test_a_start_is_announced_with_its_own_page():
     assert (completed.last_page, started.page, started.confidence) == (1, 2, 0.95)
 
 
+def test_an_endless_document_is_ended_and_flagged(monkeypatch):
+    monkeypatch.setattr("pss_inference.segmenter.MAX_DOCUMENT", 3)
+    assert documents([0.0] * 5) == [(1, 3, 4), (4, 5, 4)]
+
+
 def test_features_of_two_models_are_never_compared():
     events = run([1.0, 0.0], lambda state: state.model_copy(update={"model": "another"}))
     done = [event for event in events if isinstance(event, DocumentCompleted)]

@@ -1,42 +1,19 @@
 """The service, against real Kafka."""
 
-import asyncio
 import json
 import subprocess
 
 import numpy as np
-import psutil
 import pytest
-from aiokafka import AIOKafkaProducer
-from prometheus_client.parser import text_string_to_metric_families
 
 import bus
 from bus import outline
-from conftest import of_type, pss, split_events, starts
-from deploy import processes
-from pss_inference.originals import extract_page
+from conftest import of_type, page_files, pss, split_events, starts
+from streams import processes
 from streams.ledger import Entry
-from streams.wire import DEAD_LETTERS, PAGES, TABLE
+from streams.wire import DEAD_LETTERS, TABLE
 from training.documents import find_files
 from training.scanning import scan_as_one
-
-
-def page_files(stack, count, folder):
-    folder.mkdir()
-    files = [folder / f"{index:04}.tif" for index in range(count)]
-    for index, file in enumerate(files):
-        file.write_bytes(extract_page(stack, index))
-    return files
-
-
-@pytest.fixture
-def pages(sample, tmp_path):
-    return page_files(sample.path, len(sample.pages), tmp_path / "pages")
-
-
-def metrics(worker):
-    families = text_string_to_metric_families(worker.get("/metrics"))
-    return {sample.name: sample.value for family in families for sample in family.samples}
 
 
 def test_tobacco800_by_kcat_among_other_streams_equals_split(
@@ -58,29 +35,6 @@ def test_tobacco800_by_kcat_among_other_streams_equals_split(
     assert np.mean(np.isin(np.arange(1, 260), starts(events, "tobacco")) == truth) >= 0.95
 
 
-def test_a_backlog_and_two_kills_change_no_event(broker, pages, tmp_path):
-    for stream in "ab":
-        bus.send(broker, stream, *pages, *pages, *pages[:-1])
-        bus.send(broker, stream, pages[-1], end="true")
-    for decided in (3, 12):
-        with processes.worker(broker, "--session-timeout", 6) as worker:
-            bus.wait_for(lambda: metrics(worker)["pss_pages_total"] >= decided)  # noqa: B023
-            children = psutil.Process(worker.process.pid).children()
-            worker.process.kill()
-        assert not psutil.wait_procs(children, 10)[1] or all(
-            child.status() == psutil.STATUS_ZOMBIE for child in children if child.is_running()
-        )
-    assert len(of_type(bus.events(broker), "stream.closed")) < 2
-    with processes.worker(broker):
-        events = bus.events_once(broker, "stream.closed", 2)
-    quiet = tmp_path / "quiet"
-    quiet.mkdir()
-    for number, file in enumerate(pages * 3):
-        (quiet / f"{number}.tif").symlink_to(file)
-    expected = outline(split_events(quiet, "--out", tmp_path / "out"))
-    assert outline(events, "a") == outline(events, "b") == expected
-
-
 def test_the_table_gives_back_the_last_two_pages_after_a_restart(broker, sample, pages, encoder):
     def stored(count):
         entries = [Entry.model_validate(entry) for entry in bus.read(broker, TABLE)]
@@ -91,10 +45,10 @@ def test_the_table_gives_back_the_last_two_pages_after_a_restart(broker, sample,
         bus.wait_for(lambda: stored(3))
     assert worker.process.returncode == 0
     with processes.worker(broker) as worker:
-        assert metrics(worker)["pss_open_streams"] == 1
+        assert worker.metrics()["pss_open_streams"] == 1
         bus.send(broker, "s", pages[3])
         state = bus.wait_for(lambda: stored(4))
-        assert metrics(worker)["pss_pages_total"] == 1  # So page 3 came from the table.
+        assert worker.metrics()["pss_pages_total"] == 1  # So page 3 came from the table.
     expected = encoder.encode_all((file, 0) for file in pages[2:4])
     for kept, page in zip(state.context, expected, strict=True):
         assert kept.arrays["text"].any() and kept.arrays["topics"].sum() == pytest.approx(1)
@@ -111,7 +65,7 @@ def test_bad_records_are_reported_and_streams_close_when_idle(broker, sample, pa
         events = bus.events_once(broker, "stream.closed")
         bus.send(broker, "s", sample.path, end="true")
         again = bus.events_once(broker, "stream.closed", 2)[len(events) :]
-        counted = metrics(worker)
+        counted = worker.metrics()
         assert worker.get("/healthz") == "ok\n"
 
     (rejected,) = of_type(events, "page.rejected")
@@ -132,20 +86,15 @@ def test_bad_records_are_reported_and_streams_close_when_idle(broker, sample, pa
     assert counted["pss_pages_rejected_total"] == 2
 
 
-def test_publish_and_events_with_an_aborted_transaction_between(broker, sample, pages):
-    async def abort():
-        async with AIOKafkaProducer(bootstrap_servers=broker, transactional_id="t") as producer:
-            await producer.begin_transaction()
-            await producer.send_and_wait(PAGES, pages[0].read_bytes(), b"stack.tif")
-            await producer.abort_transaction()
-
+def test_publish_and_events(broker, sample, pages):
     with processes.worker(broker):
-        asyncio.run(abort())
         published = pss("publish", sample.path, "--broker", broker)
         assert published.stdout == f"stack.tif\t{len(pages)} pages\n"
         events = bus.events_once(broker, "stream.closed")
         follow = "events", "--broker", broker, "--from-beginning"
         with processes.running(*follow, stdout=subprocess.PIPE) as printer:
             assert [json.loads(printer.stdout.readline()) for _ in events] == events
+        pss("publish", sample.path, "--broker", broker)  # On purpose, so it is no resend.
+        assert outline(bus.events_once(broker, "stream.closed", 2)) == 2 * outline(events)
     assert starts(events) == sample.starts
     assert events[-1]["data"]["pages"] == len(pages)

@@ -9,8 +9,8 @@ import pytest
 
 import bus
 from conftest import pss, split_events, starts
-from deploy import processes
 from pss_inference.model import SHIPPED, WEIGHTS, read_model
+from streams import processes
 from training import synthetic
 
 

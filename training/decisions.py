@@ -78,7 +78,7 @@ def decide(model: Judge, source: str, pages: Iterable[PlacedPage]) -> Decisions:
 def decide_documents(model: Model, source: str, documents: Iterable[Document]) -> Decisions:
     """For documents that are read already, in the order given."""
     pages = (
-        ((document.path, index), model.encode(page) if isinstance(page, Reading) else page)
+        ((document.path, index), model.encode([page])[0] if isinstance(page, Reading) else page)
         for document in documents
         for index, page in enumerate(document.pages)
     )
@@ -87,7 +87,12 @@ def decide_documents(model: Model, source: str, documents: Iterable[Document]) -
 
 def decide_folders(encoder: Encoder, folders: Sequence[Path]) -> list[Decisions]:
     """Each folder is a stream of its files in sorted order, and so is each subfolder."""
-    places = [(file, i) for file in find_files(folders) for i in range(encoder.count(file))]
+    places = []
+    for file in find_files(folders):
+        if isinstance(count := encoder.count(file), Rejected):
+            log.warning("%s is left out: %s", file, count.reason)
+        else:
+            places += [(file, index) for index in range(count)]
     pages = zip(places, track(encoder.encode_all(places), "Scoring", len(places)), strict=True)
     streams = [
         decide(encoder.model, str(folder), stream)

@@ -8,15 +8,17 @@ from collections.abc import Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
+from urllib.parse import quote_plus
 
 from pydantic import TypeAdapter
 
-from pss_inference.atomic import replacing
+from pss_inference.atomic import write_whole
 from pss_inference.errors import PssError, UnreadableError
 from pss_inference.features import Blank, Reading, ReadPage, Separator
 from pss_inference.pool import Pool, ahead, usable_cores
 from pss_inference.progress import track
-from pss_inference.reading.page import READER_VERSION, Reader, read_image
+from pss_inference.reading.page import read_image
+from pss_inference.reading.settings import READER_VERSION, Reader
 from pss_inference.scans import count_pages, is_system_file, load_page, scan_files
 
 log = logging.getLogger(__name__)
@@ -81,7 +83,11 @@ def read_documents(
 
 def cache_entry(cache: Path, file: Path, reader: Reader, rescan: int) -> Path:
     digest = hashlib.sha256(file.read_bytes()).hexdigest()[:32]
-    return cache / f"{reader}-{READER_VERSION}" / f"{digest}-{rescan}.json.gz"
+    return (
+        cache
+        / f"{reader.kind}-{quote_plus(reader.languages)}-{READER_VERSION}"
+        / f"{digest}-{rescan}.json.gz"
+    )
 
 
 def _read_file(file: Path, reader: Reader, cache: Path | None, rescan: int) -> list[ReadPage]:
@@ -99,7 +105,5 @@ def _read_file(file: Path, reader: Reader, cache: Path | None, rescan: int) -> l
         pages.append(read_image(image, reader))
     if entry:
         stored = [page if isinstance(page, Reading) else type(page).__name__ for page in pages]
-        entry.parent.mkdir(parents=True, exist_ok=True)
-        with replacing(entry) as partial:
-            partial.write_bytes(gzip.compress(_STORED.dump_json(stored), 1))
+        write_whole(entry, gzip.compress(_STORED.dump_json(stored), 1))
     return pages

@@ -9,6 +9,8 @@ import torch
 from pss_inference.errors import PssError
 from pss_inference.model import Device, read_model
 from pss_inference.paper.networks import Vgg
+from pss_inference.reading.settings import Reader
+from pss_inference.reading.traineddata import language_files
 from pss_inference.tensors import choose_device
 from training import paper as papers
 from training.default import adapting, scratch
@@ -22,16 +24,19 @@ class Job:
     seed: int
     cache: Path | None
     device: Device
+    languages: str
 
     def start(self) -> tuple[list[Path], torch.device]:
         """Whatever can fail at once does so before the long work."""
         files, device = find_files(self.folders), choose_device(self.device)
+        language_files(self.languages)
         self.out.mkdir(parents=True, exist_ok=True)
         return files, device
 
 
 def _paper_stream(job: Job, files: Sequence[Path]) -> papers.Stream:
-    return papers.prepare(list(read_documents(files, "whole-page", job.cache)), job.seed)
+    reader = Reader("whole-page", job.languages)
+    return papers.prepare(list(read_documents(files, reader, job.cache)), job.seed)
 
 
 def svm(job: Job, steps: int) -> None:
@@ -50,7 +55,7 @@ def from_scratch(job: Job) -> None:
     files, device = job.start()
     torch.set_num_threads(1)  # So that the weights do not depend on the number of cores.
     backbone = scratch.imagenet_backbone().to(device)
-    examples = scratch.gather(files, backbone, job.cache, job.seed)
+    examples = scratch.gather(files, backbone, Reader(languages=job.languages), job.cache, job.seed)
     scratch.train(examples, backbone, job.seed).save(job.out)
 
 
@@ -59,7 +64,7 @@ def adapt(job: Job, model: Path | None) -> adapting.Trial:
     if base.manifest.recipe != "default":
         raise PssError(f"{model}: only a model of the default recipe can be adapted")
     files, _ = job.start()
-    documents = read_documents(files, "head-and-foot", job.cache)
+    documents = read_documents(files, Reader(languages=job.languages), job.cache)
     adapted, trial = adapting.adapt(base, documents, job.seed, job.device)
     adapted.save(job.out)
     return trial

@@ -5,11 +5,7 @@ from collections import OrderedDict
 import torch
 from torch import Tensor, nn
 
-from pss_inference.features import Array
-from pss_inference.reading.sheet import shrink
-
 WIDTHS, DEPTHS = (40, 80, 160, 320), (2, 2, 6, 2)
-HEIGHT, WIDTH = 224, 160
 BANDS, CHANNELS = 3, WIDTHS[2] + WIDTHS[3]
 
 
@@ -48,7 +44,7 @@ class Backbone(nn.Module):
             )
 
     def forward(self, ink: Tensor) -> Tensor:
-        """(pages, HEIGHT, WIDTH) of 0 to 255, to (pages, BANDS, CHANNELS).
+        """(pages, height, width) of 0 to 255, to (pages, BANDS, CHANNELS).
 
         The last two stages are each averaged over horizontal bands, which keeps head from foot.
         """
@@ -60,10 +56,3 @@ class Backbone(nn.Module):
         maps = third, self.stages[3](third)
         pooled = [nn.functional.adaptive_avg_pool2d(one, (BANDS, 1))[..., 0] for one in maps]
         return torch.cat(pooled, 1).mT
-
-    @torch.inference_mode()
-    def see(self, image: Array) -> Array:
-        """One page's image, of any size."""
-        ink = torch.tensor(shrink(image, WIDTH, HEIGHT), device=next(self.parameters()).device)
-        bands: Array = self(ink[None])[0].cpu().numpy()
-        return bands

@@ -9,13 +9,16 @@ from torch import Tensor, nn
 from pss_inference.default import wording
 from pss_inference.default.backbone import BANDS, CHANNELS, Backbone
 from pss_inference.default.comparison import compare
-from pss_inference.default.description import describe
 from pss_inference.default.fusion import Fusion, Standardise, fusion_input
-from pss_inference.default.text import TextCnn, text_input
+from pss_inference.default.lines import token_numbers
+from pss_inference.default.preparation import NETWORK_INPUTS
+from pss_inference.default.text import TextCnn
 from pss_inference.features import Arrays, Features, Reading
 from pss_inference.model import Device, Model, StoredModel
 from pss_inference.tensors import choose_device, load_weights
 from pss_inference.topics import Topics
+
+GPU_BATCH = 16
 
 
 class LookHead(nn.Module):
@@ -36,9 +39,11 @@ class LookHead(nn.Module):
 
 
 class DefaultModel(Model):
-    def __init__(self, stored: StoredModel, device: Device) -> None:
+    def __init__(self, stored: StoredModel, device: Device, batch_size: int | None = None) -> None:
         super().__init__(stored)
         weights, self._device = stored.weights, choose_device(device)
+        self.on_gpu = self.half_precision = self._device.type == "cuda"
+        self.batch_size = batch_size or (GPU_BATCH if self.on_gpu else 1)
         self._topics, self._vocabulary = Topics(weights), weights["tokens"]
         self._backbone, self._text = Backbone(), TextCnn(len(self._vocabulary))
         self._look = LookHead(len(weights["look.measures.mean"]))
@@ -58,24 +63,32 @@ class DefaultModel(Model):
         return [torch.as_tensor(array, device=self._device) for array in arrays]
 
     @torch.inference_mode()
-    def encode(self, reading: Reading) -> Features:
-        page = describe(reading)
-        bands, measures, numbers, traits = (
-            tensor[None]
-            for tensor in self._tensors(
-                self._backbone.see(reading.arrays["image"]),
-                page.arrays["measures"],
-                *text_input(page, self._vocabulary),
-            )
+    def _encode_batch(self, readings: Sequence[Reading]) -> list[Features]:
+        # Always a full batch: another size would take other kernels, which round differently.
+        full = [*readings, *[readings[0]] * (self.batch_size - len(readings))]
+        ink, tokens, traits, measures = (
+            np.stack([reading.arrays[name] for reading in full])
+            for name in (*NETWORK_INPUTS, "measures")
         )
+        with torch.autocast(self._device.type, torch.float16, enabled=self.half_precision):
+            bands = self._backbone(*self._tensors(ink)).float()
         learnt = {
-            "text": self._text.embed(numbers, traits),
+            "text": self._text.embed(
+                *self._tensors(token_numbers(tokens, self._vocabulary), traits)
+            ),
             "image": self._look.image(bands).half(),
-            "look": self._look(bands, measures),
+            "look": self._look(bands, *self._tensors(measures)),
         }
-        arrays = {name: tensor[0].cpu().numpy() for name, tensor in learnt.items()}
-        arrays["topics"] = self._topics.infer(wording.words(page.lines))
-        return Features(arrays=page.arrays | arrays, lines=page.lines)
+        rows = {name: tensor.cpu().numpy() for name, tensor in learnt.items()}
+        return [
+            Features(
+                arrays={k: v for k, v in reading.arrays.items() if k not in NETWORK_INPUTS}
+                | {name: rows[name][number] for name in rows}
+                | {"topics": self._topics.infer(wording.words(reading.lines))},
+                lines=reading.lines,
+            )
+            for number, reading in enumerate(readings)
+        ]
 
     @torch.inference_mode()
     def judge(self, context: Sequence[Features], page: Features) -> tuple[float, Features]:

@@ -2,8 +2,8 @@
 
 from functools import cache
 
+import cv2
 import numpy as np
-from scipy.fft import dctn
 
 from pss_inference.features import Array, Arrays
 
@@ -29,8 +29,8 @@ def typeface(glyphs: Array, sizes: Array) -> Arrays:
     angles = (points @ _projection(points.shape[1]))[None] / _BANDWIDTHS[:, None, None]
     mean = np.hstack([np.cos(angles).mean(1), np.sin(angles).mean(1)])
 
-    coarse = dctn(shapes - 0.5, axes=(1, 2), norm="ortho")[:, :_FREQUENCIES, :_FREQUENCIES]
-    points = np.hstack([coarse.reshape(len(coarse), -1), 20 * scale])
+    coarse = (shapes.reshape(len(shapes), -1) - 0.5) @ _cosines(shapes.shape[1])
+    points = np.hstack([coarse, 20 * scale])
     points = points[np.linspace(0, len(points) - 1, min(len(points), _KEPT_GLYPHS)).astype(int)]
     # Only sizes can overflow a byte, so they get two.
     halves = points[:, -2:] / 2**0.5
@@ -64,6 +64,13 @@ def same_type(a: Arrays, b: Arrays) -> list[float]:
 def _projection(inputs: int) -> Array:
     # RandomState's sequence, unlike Generator's, is the same in every release of NumPy.
     return np.random.RandomState(0).standard_normal((inputs, _DIMENSIONS // 2)).astype(np.float32)
+
+
+@cache
+def _cosines(side: int) -> Array:
+    """The lowest frequencies of the two-dimensional cosine transform, as a matrix."""
+    rows = cv2.dct(np.eye(side, dtype=np.float32), flags=cv2.DCT_ROWS)[:, :_FREQUENCIES]
+    return np.kron(rows, rows)
 
 
 def _squared_distances(a: Array, b: Array) -> Array:

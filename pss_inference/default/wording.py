@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Sequence
+from functools import lru_cache
 
 _MONTHS = (
     "jan|feb|fev|mar|maa|apr|avr|abr|may|mai|mei|jun|jui|jul|aug|aou|ago|sep|oct|okt|nov|dec|dez"
@@ -50,15 +51,17 @@ _PATTERNS = [re.compile(pattern) for pattern in _CUES.values()]
 CUE_NAMES = tuple(_CUES)
 
 
+@lru_cache(maxsize=512)  # Each line is asked about several times.
 def fold(text: str) -> str:
     """Lower case without accents, which OCR gets wrong."""
     letters = unicodedata.normalize("NFD", text.casefold())
     return "".join(letter for letter in letters if not unicodedata.combining(letter))
 
 
-def cues(line: str) -> list[bool]:
+@lru_cache(maxsize=128)
+def cues(line: str) -> tuple[bool, ...]:
     folded = fold(line)
-    return [bool(pattern.search(folded)) for pattern in _PATTERNS]
+    return tuple(bool(pattern.search(folded)) for pattern in _PATTERNS)
 
 
 def words(lines: Sequence[str]) -> list[str]:

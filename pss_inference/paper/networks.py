@@ -91,6 +91,7 @@ class PaperModel(Model):
     def __init__(self, stored: StoredModel, device: Device) -> None:
         super().__init__(stored)
         self._device = choose_device(device)
+        self.on_gpu = self._device.type == "cuda"
         self._topics = Topics(stored.weights)
         self._vgg, self._image = Vgg(pretrained=False), Classifier(VGG_OUTPUTS)
         self._text = text_cnn(len(self._topics.vocabulary))
@@ -100,13 +101,14 @@ class PaperModel(Model):
             load_weights(network.to(self._device), stored.weights, name)
 
     @torch.inference_mode()
-    def encode(self, reading: Reading) -> Features:
+    def _encode_batch(self, readings: Sequence[Reading]) -> list[Features]:
+        (reading,) = readings
         arrays = text_arrays(self._topics, stems(reading))
         words = sequence(arrays.pop("words"))[None].to(self._device)
         image = torch.tensor(reading.arrays["image"], device=self._device)[None]
         arrays["text"] = self._text.features(words)[0].cpu().numpy()
         arrays["image"] = self._image.features(self._vgg(image))[0].cpu().numpy()
-        return Features(arrays=arrays)
+        return [Features(arrays=arrays)]
 
     @torch.inference_mode()
     def judge(self, context: Sequence[Features], page: Features) -> tuple[float, Features]:

@@ -32,8 +32,8 @@ class SvmModel(Model):
         self._topics = Topics(stored.weights)
         self._weight, self._bias = stored.weights["svm.weight"], stored.weights["svm.bias"][0]
 
-    def encode(self, reading: Reading) -> Features:
-        return Features(arrays=text_arrays(self._topics, stems(reading)))
+    def _encode_batch(self, readings: Sequence[Reading]) -> list[Features]:
+        return [Features(arrays=text_arrays(self._topics, stems(one))) for one in readings]
 
     def judge(self, context: Sequence[Features], page: Features) -> tuple[float, Features]:
         page = following(context[-1], page)

@@ -1,40 +1,42 @@
 """The default reader: it finds every line, and spends a fixed budget of OCR on head and foot."""
 
-from functools import cache
-
 import cv2
 import numpy as np
 
 from pss_inference.features import Array, Reading
-from pss_inference.reading import layout as layouts
-from pss_inference.reading.layout import Layout
-from pss_inference.reading.ocr import LineReader
-from pss_inference.reading.sheet import quarter, shrink, straighten, turn
+from pss_inference.reading.sheet import quarter, shrink
+from pss_inference.reading.upright import Box, Upright, line_box
 
-# Budgets in characters, since that is what Tesseract's time follows.
+# Budgets in characters, since that is what the time of OCR follows.
 HEAD, FOOT, TITLES, LABELS = 200, 110, 40, 60
 _CALL = 4  # What one call costs beyond its characters.
 _LINE_START, _LINE_END = 34, 20  # Characters read of a longer line.
 _GLIMPSE = 11  # Characters read of a line that may be a salutation or a closing.
+MOST_LINES = 400
 ELISION = " … "
 GLYPH_SAMPLE, GLYPH_SIDE = 400, 14
 
-line_reader = cache(LineReader)
 
-
-def read_head_and_foot(ink: Array, layout: Layout) -> Reading:
-    """Arrays:
+def read_head_and_foot(sheet: Upright, every_line: bool = False) -> Reading:
+    """Retrieval asks for `every_line`. Arrays:
 
     - `image`: the upright sheet at a quarter of its size, ink as 255;
-    - `boxes`: every line, as `layout.find_lines` gives them;
-    - `read`: (lines read, 2), each one's index in `boxes` and Tesseract's confidence;
+    - `boxes`: every line, as `Layout.lines` gives them;
+    - `read`: (lines read, 2), each one's index in `boxes` and the confidence of OCR;
     - `glyphs`, `sizes`: a sample of glyphs as small squares, and their widths and heights.
     """
-    ink, layout = _upright(ink, layout)
-    boxes = layouts.find_lines(layout)
-    whole = _choose(boxes, ink.shape[0])
-    chosen = sorted(whole | _around_prose(boxes, ink.shape))
-    texts = [_read_line(layout.print, boxes[index], index in whole) for index in chosen]
+    ink, layout, boxes = sheet.ink, sheet.layout, sheet.layout.lines
+    if every_line:
+        chosen = np.flatnonzero((boxes[:, 4] >= 2) & (boxes[:, 5] >= 9))[:MOST_LINES].tolist()
+        pieces = [[line_box(boxes[index], ink.shape)] for index in chosen]
+    else:
+        whole = _choose(boxes, ink.shape[0])
+        chosen = sorted(whole | _around_prose(boxes, ink.shape))
+        pieces = [_pieces(layout.print, boxes[index], index in whole) for index in chosen]
+    texts = sheet.read([piece for line in pieces for piece in line])
+    each = iter(texts)
+    reads = [[next(each) for _ in line] for line in pieces]
+    sure = [min(read.confidence for read in line) for line in reads]
     sample = layout.glyphs[layout.glyphs[:, 3] <= 60]
     sample = sample[np.linspace(0, len(sample) - 1, min(len(sample), GLYPH_SAMPLE)).astype(int)]
     squares = [
@@ -43,37 +45,12 @@ def read_head_and_foot(ink: Array, layout: Layout) -> Reading:
     arrays = {
         "image": quarter(ink),
         "boxes": boxes,
-        "read": np.column_stack([chosen, [sure for _, sure in texts]]).astype(np.int32),
+        "read": np.column_stack([chosen, sure]).astype(np.int32),
         "glyphs": np.array(squares, np.uint8).reshape(-1, GLYPH_SIDE, GLYPH_SIDE),
         "sizes": sample[:, 2:],
     }
-    return Reading(arrays=arrays, lines=tuple(text for text, _ in texts))
-
-
-def _upright(ink: Array, layout: Layout) -> tuple[Array, Layout]:
-    if layouts.is_sideways(layout.glyphs):
-        ink = turn(ink, 1)
-        layout = layouts.find_glyphs(ink)
-    if abs(angle := layouts.skew(layout.glyphs)) > 0.6:
-        ink = straighten(ink, angle)
-        layout = layouts.find_glyphs(ink)
-    if not layouts.is_plainly_upright(layout.glyphs) and _reads_better_turned(layout):
-        ink = turn(ink, 2)
-        layout = layouts.find_glyphs(ink)
-    return ink, layout
-
-
-def _reads_better_turned(layout: Layout) -> bool:
-    boxes = layouts.find_lines(layout)
-    longest = boxes[np.argsort(-boxes[:, 4], kind="stable")[:4]]
-    crops = [
-        layout.print[y0:y1, x0 : min(x1, x0 + 8 * (y1 - y0))] for x0, y0, x1, y1, *_ in longest
-    ]
-    reader = line_reader()
-    sure = sum(reader.read(crop)[1] for crop in crops)
-    if sure >= 80 * len(crops):
-        return False
-    return sum(reader.read(turn(crop, 2))[1] for crop in crops) > sure + 15 * len(crops)
+    lines = tuple(ELISION.join(read.text for read in line) for line in reads)
+    return Reading(arrays=arrays, lines=lines, turn=sheet.turn_to_show(texts))
 
 
 def _choose(boxes: Array, page_height: int) -> set[int]:
@@ -126,26 +103,18 @@ def _around_prose(boxes: Array, shape: tuple[int, ...]) -> set[int]:
     return {int(index) for index in (long.argmax(), *leading[:3], *short[follows][:2])}
 
 
-def _read_line(ink: Array, box: Array, whole: bool) -> tuple[str, int]:
-    left, top, right, bottom, glyphs, _ = box
-    height = bottom - top
-    # Wider than the glyphs, to take in a closing full stop or hyphen.
-    crop = ink[max(top - 1, 0) : bottom + 2, max(left - 3, 0) : right + height * 2 // 3]
-    pitch = min((right - left) / glyphs, 0.8 * height)
-    pieces = [crop]
-    if not whole and crop.shape[1] > (_GLIMPSE + 4) * pitch:
-        pieces = [crop[:, : _word_gap(crop, int(_GLIMPSE * pitch))]]
-    elif crop.shape[1] > (_LINE_START + _LINE_END + 8) * pitch:
+def _pieces(ink: Array, line: Array, whole: bool) -> list[Box]:
+    """The line, both ends of a long one, or only its start."""
+    left, top, right, bottom = line_box(line, ink.shape)
+    crop, width = ink[top:bottom, left:right], right - left
+    pitch = min((line[2] - line[0]) / line[4], 0.8 * (line[3] - line[1]))
+    spans = [(0, width)]
+    if not whole and width > (_GLIMPSE + 4) * pitch:
+        spans = [(0, _word_gap(crop, int(_GLIMPSE * pitch)))]
+    elif width > (_LINE_START + _LINE_END + 8) * pitch:
         start = _word_gap(crop, int(_LINE_START * pitch))
-        end = _word_gap(crop, crop.shape[1] - int(_LINE_END * pitch))
-        pieces = [crop[:, :start], crop[:, end:]]
-    # Tesseract's time follows a line's width, and it reads narrowed print just as well.
-    squeeze = np.clip(0.36 * height / pitch, 0.6, 1) if glyphs > 5 else 1
-    reads = [
-        line_reader().read(shrink(piece, int(piece.shape[1] * squeeze) or 1, piece.shape[0]))
-        for piece in map(_trimmed, pieces)
-    ]
-    return ELISION.join(text for text, _ in reads), min(sure for _, sure in reads)
+        spans = [(0, start), (_word_gap(crop, width - int(_LINE_END * pitch)), width)]
+    return [(left + start, top, left + end, bottom) for start, end in spans]
 
 
 def _word_gap(crop: Array, near: int) -> int:
@@ -154,9 +123,3 @@ def _word_gap(crop: Array, near: int) -> int:
     columns = cv2.blur(crop.sum(0, dtype=np.float32)[None], (height // 3 | 1, 1))[0]
     first = max(near - 2 * height, 1)
     return first + int(np.argmin(columns[first : near + 2 * height]))
-
-
-def _trimmed(crop: Array) -> Array:
-    """Tesseract reads stray marks into empty space at either end."""
-    left, _, width, _ = cv2.boundingRect(crop)
-    return crop[:, left : left + width] if width else crop

@@ -1,6 +1,7 @@
 """Glyphs and lines of print, found from connected components with no OCR."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import cv2
 import numpy as np
@@ -8,7 +9,8 @@ import numpy as np
 from pss_inference.features import Array
 from pss_inference.reading.sheet import quarter
 
-_RULE = 90  # A straight run of ink this long, in pixels, is a rule and not part of a letter.
+# A straight run of ink of about 90 pixels is a rule and not part of a letter.
+_RULE_BYTES, _RULE_STEPS = 11, (1, 2, 4, 8, 16, 32, 27)
 _SAMPLE = 200
 
 
@@ -17,11 +19,19 @@ class Layout:
     print: Array  # The sheet less its rules and borders, with white-on-black made black-on-white.
     glyphs: Array  # (glyphs, 4): left, top, width, height.
 
+    @cached_property
+    def lines(self) -> Array:
+        """Runs of glyphs, cut at wide gaps, from the top down.
+
+        (lines, 6): left, top, right, bottom, number of glyphs, their mean height.
+        """
+        return _find_lines(self)
+
 
 def find_glyphs(ink: Array) -> Layout:
-    ink = _invert_dark_panels(ink)
-    rules = cv2.bitwise_or(_opened(ink, _RULE + 1, 1), _opened(ink, 1, _RULE + 1))
-    ink = cv2.subtract(ink, rules)
+    bits = np.packbits(ink, axis=1) ^ _dark_panels(ink)  # Eight pixels at a time.
+    ink = np.unpackbits(bits & ~_rules(bits), axis=1, count=ink.shape[1])
+    ink *= 255
     contours, _ = cv2.findContours(ink, cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)
     # Outer contours run one way round and holes the other; the area also drops specks.
     outer = [c for c in contours if len(c) > 3 and cv2.contourArea(c, oriented=True) < -7]
@@ -34,14 +44,24 @@ def _opened(ink: Array, width: int, height: int) -> Array:
     return cv2.morphologyEx(ink, cv2.MORPH_OPEN, np.ones((height, width), np.uint8))
 
 
-def _invert_dark_panels(ink: Array) -> Array:
+def _rules(bits: Array) -> Array:
+    down = bits.copy()
+    for step in _RULE_STEPS:
+        down[:-step] &= down[step:]
+    for step in _RULE_STEPS:
+        down[step:] |= down[:-step]
+    across = _opened(cv2.threshold(bits, 254, 255, cv2.THRESH_BINARY)[1], _RULE_BYTES, 1)
+    across = cv2.dilate(across, np.ones((1, 3), np.uint8))  # With the part bytes at its ends.
+    return cv2.bitwise_or(down, across)
+
+
+def _dark_panels(ink: Array) -> Array | np.uint8:
     solid = _opened(cv2.threshold(quarter(ink), 250, 255, cv2.THRESH_BINARY)[1], 25, 1)
     if not solid.any():
-        return ink
-    panels = cv2.morphologyEx(solid, cv2.MORPH_CLOSE, np.ones((19, 19), np.uint8))
-    return cv2.bitwise_xor(
-        ink, cv2.resize(panels, ink.shape[::-1], interpolation=cv2.INTER_NEAREST)
-    )
+        return np.uint8(0)
+    panels: Array = cv2.morphologyEx(solid, cv2.MORPH_CLOSE, np.ones((19, 19), np.uint8))
+    panels = np.pad(panels, ((0, 0), (0, panels.shape[1] % 2)))
+    return np.repeat(panels[:, ::2] & 0xF0 | panels[:, 1::2] & 0x0F, 4, axis=0)
 
 
 def _neighbours(glyphs: Array) -> tuple[Array, Array, Array]:
@@ -81,11 +101,7 @@ def skew(glyphs: Array) -> float:
     return float(angles[np.argmax([np.square(np.bincount(row)).sum() for row in rows])])
 
 
-def find_lines(layout: Layout) -> Array:
-    """Runs of glyphs, cut at wide gaps, from the top down.
-
-    (lines, 6): left, top, right, bottom, number of glyphs, their mean height.
-    """
+def _find_lines(layout: Layout) -> Array:
     glyphs = layout.glyphs[layout.glyphs[:, 3] >= 7]
     if not len(glyphs):
         return np.zeros((0, 6), np.int32)

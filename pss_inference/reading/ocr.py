@@ -1,58 +1,78 @@
-"""Tesseract, in process, on one line of print at a time."""
+"""OCR of one line of print at a time."""
 
-import os
-import re
-import subprocess
 from functools import cache
+from pathlib import Path
+from typing import NamedTuple
 
+import cv2
 import numpy as np
 
-from pss_inference.errors import PssError
 from pss_inference.features import Array
+from pss_inference.reading.recogniser import INPUT, build_recogniser
+from pss_inference.reading.traineddata import language_files, read_language
 
-LANGUAGE = "eng"  # Its Latin letters serve for other languages too: accents are dropped anyway.
+_WIDEST = 4000  # Pixels, once scaled. Only a streak or a rule is wider.
+_MOST_CODES = 9
 
 
-@cache
-def tessdata() -> str:
-    """The system's folder of language files; tesserocr's wheel brings none."""
-    try:
-        listing = subprocess.run(["tesseract", "--list-langs"], capture_output=True, text=True)
-    except FileNotFoundError:
-        raise PssError("Tesseract is missing: install the package tesseract-ocr") from None
-    folder = re.search(r'"(.+)"', listing.stdout)
-    if not folder or LANGUAGE not in listing.stdout.split():
-        raise PssError(f"Tesseract 5 lacks a language: install tesseract-ocr-{LANGUAGE}")
-    return folder[1]
+class Text(NamedTuple):
+    text: str
+    confidence: int  # From 0 to 100.
+
+
+class _Recogniser:
+    def __init__(self, file: Path) -> None:
+        self._language = read_language(file)
+        self._session = build_recogniser(self._language)
+
+    def read(self, ink: Array) -> Text:
+        (odds,) = self._session.run(None, {INPUT: self._scaled(ink)[None, None]})
+        best = odds.argmax(1)
+        runs = np.flatnonzero(np.diff(best, prepend=-1))
+        codes, sure = best[runs], np.maximum.reduceat(odds.max(1), runs)
+        printed = codes != self._language.blank
+        codes, sure = codes[printed], sure[printed]
+        text = " ".join(self._spell(codes.tolist()).split())
+        if not text:
+            return Text("", 0)
+        # Tesseract's scale: a word is as sure as its least sure letter. Code 0 is the space.
+        words = np.minimum.reduceat(sure, np.union1d([0], np.flatnonzero(codes == 0)))
+        return Text(text, int((97 + 70 * np.log(words)).clip(0).mean()))
+
+    def _scaled(self, ink: Array) -> Array:
+        # Wider margins make the network see quotation marks before the first letter.
+        margin, left = max(2, ink.shape[0] // 6), ink.shape[0] // 10
+        ink = cv2.copyMakeBorder(ink, margin, margin, left, margin, cv2.BORDER_CONSTANT)
+        scale = self._language.height / ink.shape[0]
+        size = min(max(round(ink.shape[1] * scale), 3), _WIDEST), self._language.height
+        ink = cv2.resize(
+            ink, size, interpolation=cv2.INTER_AREA if scale < 0.7 else cv2.INTER_LINEAR
+        )
+        return 1 - ink.astype(np.float32) / 127.5
+
+    def _spell(self, codes: list[int]) -> str:
+        letters, text, at = self._language.letters, "", 0
+        while at < len(codes):
+            for length in range(1, _MOST_CODES + 1):
+                if (letter := letters.get(tuple(codes[at : at + length]))) is not None:
+                    text, at = text + letter, at + length - 1
+                    break
+            at += 1
+        return text
 
 
 class LineReader:
-    def __init__(self) -> None:
-        os.environ["OMP_THREAD_LIMIT"] = "1"
-        import tesserocr
+    def __init__(self, languages: str) -> None:
+        self._recognisers = [_Recogniser(file) for file in language_files(languages)]
 
-        self._api = tesserocr.PyTessBaseAPI(
-            path=tessdata(),
-            lang=LANGUAGE,
-            psm=tesserocr.PSM.RAW_LINE,
-            oem=tesserocr.OEM.LSTM_ONLY,
-            # Word lists slow the search, and a second try in negative doubles the cost of noise.
-            variables={
-                "tessedit_do_invert": "0",
-                "load_system_dawg": "0",
-                "load_freq_dawg": "0",
-                "load_punc_dawg": "0",
-                "load_number_dawg": "0",
-                "debug_file": os.devnull,
-            },
-        )
+    def read(self, ink: Array) -> Text:
+        """One cropped line, in the first language that is sure of it, or else the surest."""
+        best = Text("", -1)
+        for recogniser in self._recognisers:
+            best = max(best, recogniser.read(ink), key=lambda read: read.confidence)
+            if best.confidence >= 90:
+                break
+        return best
 
-    def read(self, ink: Array) -> tuple[str, int]:
-        """The text of one cropped line, and Tesseract's confidence in it from 0 to 100."""
-        # Wider margins make Tesseract see quotation marks before the first letter.
-        margin, left = max(2, ink.shape[0] // 6), ink.shape[0] // 10
-        paper = np.invert(np.pad(ink, ((margin, margin), (left, margin))))
-        height, width = paper.shape
-        self._api.SetImageBytes(paper.tobytes(), width, height, 1, width)
-        self._api.SetSourceResolution(200)
-        return self._api.GetUTF8Text().strip(), self._api.MeanTextConf()
+
+line_reader = cache(LineReader)

@@ -1,35 +1,59 @@
 """From a page in a file to its reading."""
 
-from typing import Literal
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 from PIL import Image
 
-from pss_inference.features import Blank, ReadPage, Separator
-from pss_inference.reading.head_and_foot import line_reader, read_head_and_foot
-from pss_inference.reading.layout import find_glyphs, find_lines
+from pss_inference.default.preparation import prepare
+from pss_inference.features import Array, Blank, ReadPage, Separator
+from pss_inference.reading.head_and_foot import read_head_and_foot
+from pss_inference.reading.layout import find_glyphs
 from pss_inference.reading.markers import is_blank, is_separator
-from pss_inference.reading.sheet import to_sheet
+from pss_inference.reading.ocr import line_reader
+from pss_inference.reading.settings import Reader
+from pss_inference.reading.sheet import is_narrow, to_sheet
+from pss_inference.reading.upright import TextLayer, Upright, upright
 from pss_inference.reading.whole_page import read_whole_page
-from pss_inference.scans import ScanData, decoding, load_page
-
-Reader = Literal["head-and-foot", "whole-page"]
-READER_VERSION = 1  # Raise it when a reading changes: caches of readings are keyed by it.
+from pss_inference.scans import PdfScan, ScanData, decoding, recent_scan
 
 
 def read_page(data: ScanData, index: int, reader: Reader) -> ReadPage:
-    with decoding():  # Whatever a page provokes, it must not stop the pages after it.
-        return read_image(load_page(data, index), reader)
-
-
-def warm_up(_: object) -> None:
-    line_reader()
+    with opened_page(data, index, reader) as sheet:
+        return _read(sheet, reader)
 
 
 def read_image(grey: Image.Image, reader: Reader) -> ReadPage:
-    ink = to_sheet(grey)
+    return _read(_examine(to_sheet(grey), reader, None), reader)
+
+
+@contextmanager
+def opened_page(
+    data: ScanData, index: int, reader: Reader
+) -> Iterator[Upright | Blank | Separator]:
+    with decoding():  # Whatever a page provokes, it must not stop the pages after it.
+        scan = recent_scan(data)
+        if not isinstance(scan, PdfScan):
+            yield _examine(to_sheet(scan.grey(index)), reader, None)
+            return
+        with scan.page(index) as page:
+            grey = page.grey()
+            usable = reader.text_layer and page.has_text and not is_narrow(grey)
+            yield _examine(to_sheet(grey), reader, page.text_within if usable else None)
+
+
+def _examine(ink: Array, reader: Reader, layer: TextLayer | None) -> Upright | Blank | Separator:
     layout = find_glyphs(ink)
     if is_separator(ink, layout.glyphs):
         return Separator()
-    if is_blank(ink, find_lines(layout)):
+    if is_blank(ink, layout.lines):
         return Blank()
-    return read_whole_page(ink) if reader == "whole-page" else read_head_and_foot(ink, layout)
+    return upright(ink, layout, line_reader(reader.languages), layer)
+
+
+def _read(sheet: Upright | Blank | Separator, reader: Reader) -> ReadPage:
+    if not isinstance(sheet, Upright):
+        return sheet
+    if reader.kind == "whole-page":
+        return read_whole_page(sheet, reader.languages)
+    return prepare(read_head_and_foot(sheet, every_line=reader.kind == "every-line"))

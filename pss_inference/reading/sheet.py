@@ -21,12 +21,26 @@ def to_sheet(grey: Image.Image) -> Array:
     paper = int(np.percentile(np.asarray(grey.resize((96, 96), Image.Resampling.NEAREST)), 90))
     if paper < BLACK:  # A dark picture, not dark paper.
         paper = 255
-    if min(grey.size) < _NARROWEST * max(grey.size):
+    if is_narrow(grey):
         ratio = min(size[0] / grey.width, size[1] / grey.height)
         grey = grey.resize((round(grey.width * ratio) or 1, round(grey.height * ratio) or 1))
         grey = ImageOps.pad(grey, size, color=paper)
-    grey = grey.resize(size, Image.Resampling.BILINEAR)
-    return cv2.threshold(np.asarray(grey), BLACK * paper // 255, 255, cv2.THRESH_BINARY_INV)[1]
+    pixels = _resized(np.asarray(grey), *size)
+    return cv2.threshold(pixels, BLACK * paper // 255, 255, cv2.THRESH_BINARY_INV)[1]
+
+
+def is_narrow(grey: Image.Image) -> bool:
+    return min(grey.size) < _NARROWEST * max(grey.size)
+
+
+def _resized(grey: Array, width: int, height: int) -> Array:
+    """Much as Pillow's bilinear filter does it, in a fifth of the time."""
+    while grey.shape[0] >= 2 * height:
+        rows, columns = grey.shape[0] // 2, grey.shape[1] // 2
+        grey = shrink(grey[: 2 * rows, : 2 * columns], columns, rows)
+    if (ratio := grey.shape[0] / height) > 1.2:
+        grey = cv2.GaussianBlur(grey, (3, 3), 0.2 + 0.2 * ratio)
+    return grey if grey.shape == (height, width) else cv2.resize(grey, (width, height))
 
 
 def shrink(ink: Array, width: int, height: int) -> Array:

@@ -7,18 +7,19 @@ import numpy as np
 from PIL import Image
 
 from pss_inference.features import Array, Reading
-from pss_inference.reading.ocr import LANGUAGE
 from pss_inference.reading.sheet import shrink
+from pss_inference.reading.upright import Upright
 
 SIDE = 224
 
 
-def read_whole_page(ink: Array) -> Reading:
+def read_whole_page(sheet: Upright, languages: str) -> Reading:
     import pytesseract
 
     os.environ["OMP_THREAD_LIMIT"] = "1"
-    text = pytesseract.image_to_string(Image.fromarray(ink == 0), lang=LANGUAGE)
-    return Reading(arrays={"image": small_image(ink)}, lines=tuple(text.splitlines()))
+    text = pytesseract.image_to_string(Image.fromarray(sheet.ink == 0), lang=languages)
+    arrays, lines = {"image": small_image(sheet.ink)}, tuple(text.splitlines())
+    return Reading(arrays=arrays, lines=lines, turn=90 * sheet.quarter_turns)
 
 
 def small_image(ink: Array) -> Array:

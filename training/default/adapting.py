@@ -77,9 +77,7 @@ def adapt(
     """Gives `base` itself unless adapting lowers the errors on documents held back."""
     torch.manual_seed(seed)
     model = DefaultModel(base, device)
-    encoded = [
-        Filed(one.path, str(one.source), [*map(model.encode, one.readings)]) for one in documents
-    ]
+    encoded = [Filed(one.path, str(one.source), model.encode(one.readings)) for one in documents]
     examples = make_examples(encoded, int(np.clip(_PAIRS // len(encoded), 3, 24)), seed)
     adapter, count = Adapter(model, examples), examples.documents[-1] + 1
     folds = (np.random.default_rng(seed).permutation(count) % FOLDS)[examples.documents]

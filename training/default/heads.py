@@ -8,8 +8,9 @@ import numpy as np
 import torch
 from sklearn.linear_model import LogisticRegression
 
+from pss_inference.default.lines import token_numbers, tokens
 from pss_inference.default.model import LookHead
-from pss_inference.default.text import TextCnn, text_input, tokens
+from pss_inference.default.text import TextCnn
 from pss_inference.features import Array, Features
 from pss_inference.topics import hashes
 from training.default.descent import descend
@@ -45,8 +46,8 @@ class HeadTrainer:
         self._weights = examples.weights(np.arange(len(examples.pages)))
         used = common(examples, lambda page: (t for line in page.lines for t in tokens(line)))
         self.vocabulary = np.unique(hashes(["", *used]))
-        inputs = [text_input(page, self.vocabulary) for page in examples.pages]
-        self._numbers, self._traits = (torch.stack(x).to(device) for x in zip(*inputs, strict=True))
+        inputs = token_numbers(examples.stack("tokens"), self.vocabulary), examples.stack("traits")
+        self._numbers, self._traits = (torch.tensor(array, device=device) for array in inputs)
         self._bands = torch.tensor(examples.stack("bands"))
         self._measures = torch.tensor(examples.stack("measures"))
 

@@ -13,12 +13,12 @@ from sklearn.model_selection import GroupKFold
 
 from pss_inference.default import wording
 from pss_inference.default.backbone import Backbone
-from pss_inference.default.description import describe
 from pss_inference.default.fusion import Fusion, fusion_input, member
 from pss_inference.errors import PssError
 from pss_inference.features import Array, Features, Reading
 from pss_inference.model import StoredModel
 from pss_inference.progress import track
+from pss_inference.reading.settings import Reader
 from pss_inference.tensors import load_weights, weights_of
 from pss_inference.topics import Topics
 from training import synthetic
@@ -47,17 +47,22 @@ def imagenet_backbone() -> Backbone:
     return backbone
 
 
-def gather(files: Sequence[Path], backbone: Backbone, cache: Path | None, seed: int) -> Examples:
+def gather(
+    files: Sequence[Path], backbone: Backbone, reader: Reader, cache: Path | None, seed: int
+) -> Examples:
     """The files' documents, each again through a poor scanner, and synthetic mail in proportion."""
 
+    @torch.inference_mode()
     def measured(reading: Reading) -> Features:
-        page, bands = describe(reading), backbone.see(reading.arrays["image"])
-        return Features(arrays=page.arrays | {"bands": bands}, lines=page.lines)
+        arrays = dict(reading.arrays)
+        ink = torch.tensor(arrays.pop("ink"), device=next(backbone.parameters()).device)
+        bands = backbone(ink[None])[0].cpu().numpy()
+        return Features(arrays=arrays | {"bands": bands}, lines=reading.lines)
 
     def read(paths: Sequence[Path], source: str = "", rescan: int = 0) -> list[Filed]:
         return [
             Filed(one.path, source or str(one.source), [*map(measured, one.readings)], rescan > 0)
-            for one in read_documents(paths, "head-and-foot", cache, rescan)
+            for one in read_documents(paths, reader, cache, rescan)
         ]
 
     documents = read(files) + read(files, rescan=seed + 1)

@@ -1,0 +1,51 @@
+"""The networks on a device, against one page at a time on the CPU. It needs no broker or network."""
+
+import tempfile
+import time
+from contextlib import closing
+from pathlib import Path
+
+import typer
+
+from pss_cli.printing import print_table
+from pss_inference.assembly import PdfOptions
+from pss_inference.encoder import Encoder, Encoding
+from pss_inference.events import DocumentStarted
+from pss_inference.model import Device
+from pss_inference.output import split_to_folder
+from pss_inference.split import open_stacks
+from training.documents import find_files
+
+
+def run(scans: Path, settings: Encoding) -> tuple[set[tuple[str, int]], int, float]:
+    """The cuts, the number of pages and the seconds, once warm. Each folder is a stream."""
+    folders = list(dict.fromkeys(file.parent for file in find_files([scans])))
+    with closing(Encoder(settings)) as encoder, tempfile.TemporaryDirectory() as out:
+        encoder.warm_up()
+        stacks = open_stacks(folders, encoder.count, encoder.manifest.id)
+        start = time.perf_counter()
+        results = split_to_folder(encoder, stacks, Path(out), PdfOptions())
+        cuts = {(one.stream_id, one.page) for one in results if isinstance(one, DocumentStarted)}
+        return cuts, sum(len(stack.pages) for stack in stacks), time.perf_counter() - start
+
+
+def main(
+    scans: Path, device: Device = "cuda", batch_size: int = 16, text_layer: bool = True
+) -> None:
+    """SCANS is a folder of real scans."""
+    cuts, pages, seconds = run(
+        scans, Encoding(None, device, None, batch_size, text_layer=text_layer)
+    )
+    usual, _, usual_seconds = run(scans, Encoding(device="cpu", text_layer=False))
+    agreement = 1 - len(cuts ^ usual) / pages
+    print_table(
+        [
+            [f"{pages} pages", "Pages/s", "Same decision"],
+            ["cpu, singly, by OCR alone", f"{pages / usual_seconds:.1f}", ""],
+            [f"{device}, in batches of {batch_size}", f"{pages / seconds:.1f}", f"{agreement:.2%}"],
+        ]
+    )
+
+
+if __name__ == "__main__":
+    typer.run(main)

@@ -1,0 +1,64 @@
+"""Pages onto the bus and events off it, for the benchmarks and the fault run."""
+
+import asyncio
+import json
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import aclosing
+from itertools import cycle, islice
+from typing import Any, NamedTuple
+
+from pss_inference.events import StreamClosed
+from streams.access import Access
+from streams.client import follow_events
+from streams.topics import ensure_topics
+from streams.wire import END, PAGE, PAGES
+
+
+class Sent(NamedTuple):
+    stream: str
+    page: int
+    value: bytes
+    end: bool
+    timestamp_ms: int | None = None
+
+
+def interleaved(records: Sequence[bytes], pages: int, streams: int, name: str) -> Iterator[Sent]:
+    """Streams take turns, as scanners at work side by side do."""
+    for number, value in enumerate(islice(cycle(records), pages)):
+        page, stream = divmod(number, streams)
+        yield Sent(f"{name}-{stream}", page + 1, value, number + streams >= pages)
+
+
+async def publish(address: str, pages: Iterable[Sent], pause: float = 0) -> None:
+    await ensure_topics(Access(address))
+    async with Access(address).producer() as producer:
+        for page in pages:
+            headers = [(PAGE, str(page.page).encode()), (END, str(page.end).encode())]
+            key = page.stream.encode()
+            await producer.send(PAGES, page.value, key, None, page.timestamp_ms, headers)
+            await asyncio.sleep(pause)
+
+
+async def until_closed(address: str, streams: int, name: str = "") -> dict[str, Any]:
+    """By id, the events of the streams whose names begin so. Repeats must be exact."""
+    events: dict[str, Any] = {}
+    async with aclosing(follow_events(Access(address), from_beginning=True)) as texts:
+        async for text in texts:
+            event = json.loads(text)
+            if not event["data"]["stream"].startswith(name):
+                continue
+            streams -= event["id"] not in events and event["type"] == StreamClosed.type
+            if events.setdefault(event["id"], event) != event:
+                raise RuntimeError(f"{event['id']} was repeated with other data")
+            if not streams:
+                break
+    return events
+
+
+def run_through(address: str, pages: Iterable[Sent], streams: int, name: str) -> dict[str, Any]:
+    async def both() -> dict[str, Any]:
+        return (
+            await asyncio.gather(publish(address, pages), until_closed(address, streams, name))
+        )[1]
+
+    return asyncio.run(both())

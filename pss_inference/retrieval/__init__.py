@@ -1,0 +1,1 @@
+"""Finding similar documents, and suggesting a type for a new one."""

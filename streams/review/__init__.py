@@ -1,0 +1,1 @@
+"""`pss review`: a page on which a clerk settles doubtful cuts."""

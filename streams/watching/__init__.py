@@ -1,0 +1,1 @@
+"""`pss watch`: files that a scanner drops in a folder, as streams."""

@@ -1,0 +1,281 @@
+"""Pages go out as soon as their file is whole. Their stream closes once it has stayed quiet.
+
+Progress is saved after Kafka confirms it. Pages sent again after a crash carry the same
+numbers, by which a worker counts them once.
+"""
+
+import asyncio
+import logging
+import os
+import shutil
+import tempfile
+import time
+import uuid
+from contextlib import closing, suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+from urllib.parse import quote_from_bytes, unquote_to_bytes
+
+from aiokafka import AIOKafkaProducer
+from aiokafka.errors import KafkaError
+from pydantic import BaseModel, Field, ValidationError
+
+from pss_inference.atomic import locked, write_whole
+from pss_inference.errors import PssError, UnreadableError
+from pss_inference.output import HIDDEN
+from pss_inference.pool import Pool
+from streams.access import Access
+from streams.client import WINDOW, send_pages
+from streams.metrics import Listener, WatchMetrics, serving_metrics
+from streams.running import in_thread, stop_signal, until_first_ends
+from streams.topics import ensure_topics
+from streams.watching import checking
+from streams.watching.inbox import DONE, Inbox, Version
+
+log = logging.getLogger(__name__)
+
+_POLL, _STILL, _FINISHED = 0.25, 0.5, 2  # Seconds: between looks, before reading, before closing.
+_FEW_PAGES = 10  # A TIFF that first shows with fewer may be growing a page at a time.
+_TEMPORARY = {".tmp", ".temp", ".part", ".partial", ".filepart", ".crdownload"}
+
+
+@dataclass(frozen=True)
+class Patience:
+    settle_seconds: float = 30
+    give_up_seconds: float = 600
+
+
+class _Stream(BaseModel):
+    scan: str = Field(default_factory=lambda: uuid.uuid4().hex)
+    pages: int = 0
+    closed: bool = False
+
+
+class _File(BaseModel):
+    stream: str
+    version: Version = (-1, 0)  # That of which every page has been sent.
+    sent: int = 0
+    marks: tuple[str, str] = ("", "")  # Of the first and the latest page sent.
+    may_grow: bool = False
+    moved: tuple[str, float] | None = None  # Where to, and when.
+
+
+class _Progress(BaseModel):
+    format: Literal[1] = 1
+    files: dict[str, _File] = {}
+    streams: dict[str, _Stream] = {}
+
+
+def _key(name: Path) -> str:
+    """Any file name, even one that is not UTF-8, as text."""
+    return quote_from_bytes(os.fsencode(name))
+
+
+def _path(key: str) -> Path:
+    return Path(os.fsdecode(unquote_to_bytes(key)))
+
+
+class Watcher:
+    def __init__(
+        self, inbox: Inbox, patience: Patience, producer: AIOKafkaProducer, pool: Pool, work: Path
+    ) -> None:
+        self._inbox, self._patience, self._producer = inbox, patience, producer
+        self._pool, self._work = pool, work
+        self._saved = inbox.folder / HIDDEN / "progress.json"
+        try:
+            text = self._saved.read_bytes() if self._saved.exists() else b"{}"
+            self._progress = _Progress.model_validate_json(text)
+        except ValidationError:
+            raise PssError(f"{self._saved}: damaged, or from a later release of pss") from None
+        self._faults: dict[Path, tuple[Version, str, bool]] = {}  # And whether it may be a scan.
+        self.metrics = WatchMetrics()
+
+    async def run(self) -> None:
+        while True:
+            try:
+                await self._round()
+            except (TimeoutError, KafkaError):
+                log.error("Kafka does not confirm pages; their files stay where they are")
+                await asyncio.sleep(2)
+            except OSError as error:  # A share comes back, and a file that has gone is no loss.
+                log.error("%s", error)
+                await asyncio.sleep(2)
+            await asyncio.sleep(_POLL)
+
+    def _save(self) -> None:
+        write_whole(self._saved, self._progress.model_dump_json())
+
+    async def _round(self) -> None:
+        self._recall_moved_files()
+        names = await in_thread(self._inbox.look)
+        self.metrics.waiting.set(len(names))
+        quiet = {name: self._inbox.quiet(name) for name in names}  # Publishing takes time.
+        folders = {name.parent: self._inbox.folder_quiet(name.parent) for name in names}
+        self._faults = {name: self._faults[name] for name in self._faults.keys() & names}
+        blocked: set[Path] = set()
+        # A file that a crash interrupted goes first, so that its pages get the same numbers.
+        for name in sorted(names, key=lambda name: _key(name) not in self._progress.files):
+            in_subfolder = name.parent != Path()
+            # Files that are copied to a subfolder together arrive in any order.
+            if in_subfolder and (name.parent in blocked or folders[name.parent] < _FINISHED):
+                continue
+            if quiet[name] >= _STILL and not await self._handle(name, quiet[name]):
+                blocked.add(name.parent)
+        settled = max(self._patience.settle_seconds, _FINISHED)
+        for key in list(self._progress.streams):
+            name = _path(key)
+            if not key.endswith("/"):
+                if name not in quiet:  # Someone else has taken the file away.
+                    await self._close(key)
+            elif (
+                name not in blocked and folders.get(name, self._inbox.folder_quiet(name)) > settled
+            ):
+                await self._close(key)
+
+    async def _handle(self, name: Path, quiet: float) -> bool:
+        """False if the pages after this file's must wait for it."""
+        version, known = self._inbox.versions[name], self._progress.files.get(_key(name))
+        given_up = quiet >= self._patience.give_up_seconds
+        if known and known.version == version and not known.moved:
+            if quiet >= (self._patience.settle_seconds if known.may_grow else _FINISHED):
+                await self._finish(name, known)
+            return True
+        if name.suffix.lower() in _TEMPORARY and not given_up:
+            return True
+        if name not in self._faults or self._faults[name][0] != version:
+            copy = self._work / uuid.uuid4().hex
+            try:
+                return await self._publish(name, version, copy)
+            except UnreadableError as error:
+                may_be_scan = copy.exists() and checking.may_become_a_scan(copy)
+                self._faults[name] = version, str(error), may_be_scan
+            finally:
+                copy.unlink(missing_ok=True)
+        _, reason, may_be_scan = self._faults[name]
+        if given_up:
+            await self._give_up(name, reason, may_be_scan)
+        return given_up or not may_be_scan
+
+    async def _publish(self, name: Path, version: Version, copy: Path) -> bool:
+        if not self._inbox.is_plain(name):
+            raise UnreadableError("it is a link or a device, not a file")
+        try:
+            await in_thread(shutil.copyfile, self._inbox.folder / name, copy)
+        except PermissionError:
+            raise UnreadableError("there is no permission to read it") from None
+        if self._inbox.version(name) != version:
+            return False
+        contents = await asyncio.wrap_future(self._pool.submit(checking.check_whole, copy))
+        file = await self._identify(name, copy, contents)
+        self._save()
+        for first in range(file.sent, contents.pages, WINDOW):
+            records = await self._records(copy, range(first, min(first + WINDOW, contents.pages)))
+            for index, record in enumerate(records, first):
+                if isinstance(record, str):
+                    log.error("%s, page %d: %s", name, index + 1, record)
+            await self._send(file.stream, [b"" if isinstance(r, str) else r for r in records])
+            file.marks = file.marks[0] or checking.digest(records[0]), checking.digest(records[-1])
+            file.sent += len(records)
+            self._save()
+        file.version = version
+        self._save()
+        return True
+
+    async def _records(self, copy: Path, indexes: range) -> list[bytes | str]:
+        return await asyncio.wrap_future(self._pool.submit(checking.records, copy, indexes))
+
+    async def _identify(self, name: Path, copy: Path, contents: checking.Contents) -> _File:
+        """The same scan, perhaps grown, if it begins with the pages that were sent."""
+        files, streams = self._progress.files, self._progress.streams
+        known = files.get(_key(name))
+        if known and contents.pages >= known.sent + bool(known.moved):
+            ends = [range(i, i + 1) for i in (0, known.sent - 1) if known.sent]
+            marks = [checking.digest((await self._records(copy, end))[0]) for end in ends]
+            if not known.sent or tuple(marks) == known.marks:
+                known.may_grow |= known.version[0] >= 0
+                known.moved = None
+                return known
+        await self._close(_key(name))
+        streams.pop(_key(name), None)
+        joins_folder = contents.pages == 1 and name.parent != Path()
+        stream = _key(name.parent) + "/" if joins_folder else _key(name)
+        if stream not in streams or streams[stream].closed:
+            streams[stream] = _Stream()
+        may_grow = contents.is_tiff and contents.pages < _FEW_PAGES
+        files[_key(name)] = _File(stream=stream, may_grow=may_grow)
+        return files[_key(name)]
+
+    async def _send(self, key: str, records: list[bytes]) -> None:
+        stream = self._progress.streams[key]
+        pages = list(enumerate(records, stream.pages + 1))
+        await send_pages(self._producer, _stream_name(key), stream.scan, pages)
+        stream.pages, stream.closed = stream.pages + len(pages), False
+        self.metrics.published.inc(len(pages))
+
+    async def _close(self, key: str) -> None:
+        if (stream := self._progress.streams.get(key)) and not stream.closed:
+            await send_pages(self._producer, _stream_name(key), stream.scan, [(None, b"")])
+            stream.closed = True
+            self._save()
+            print(f"{_stream_name(key)}\t{stream.pages} pages", flush=True)
+
+    async def _finish(self, name: Path, file: _File) -> None:
+        if self._inbox.version(name) == file.version:
+            await self._close(_key(name))
+            file.moved = _key(self._inbox.move(name, DONE / name)), time.time()
+            self._save()
+
+    async def _give_up(self, name: Path, reason: str, may_be_scan: bool) -> None:
+        if self._inbox.version(name) != self._faults[name][0]:
+            return
+        for key in (_key(name), _key(name.parent) + "/"):
+            if may_be_scan and (stream := self._progress.streams.get(key)) and not stream.closed:
+                await self._send(key, [b""])  # A rejected page, which flags its document.
+                break
+        await self._close(_key(name))
+        moved = self._inbox.set_aside(name, reason)
+        self._progress.files.pop(_key(name), None)
+        self._save()
+        self.metrics.set_aside.inc()
+        log.error("%s: %s; it is set aside as %s", name, reason, moved)
+
+    def _recall_moved_files(self) -> None:
+        """A scanner that still holds a file open goes on writing to it wherever it has gone."""
+        files, streams = self._progress.files, self._progress.streams
+        for key, file in list(files.items()):
+            if not file.moved and not os.path.lexists(self._inbox.folder / _path(key)):
+                self._saved.stat()  # Or the share has gone, and not the file.
+                file.moved = key, time.time()
+            if file.moved and time.time() - file.moved[1] > self._patience.give_up_seconds:
+                del files[key]
+            elif file.moved and file.moved[0] != key:
+                with suppress(FileNotFoundError):
+                    if self._inbox.version(_path(file.moved[0])) != file.version:
+                        self._inbox.move(_path(file.moved[0]), _path(key))
+        used = {file.stream for file in files.values()}
+        for key in [key for key in streams if streams[key].closed and key not in used]:
+            del streams[key]
+
+
+def _stream_name(key: str) -> str:
+    return unquote_to_bytes(key.rstrip("/"))[-300:].decode(errors="replace")
+
+
+async def watch(access: Access, folder: Path, patience: Patience, listener: Listener) -> None:
+    if not folder.is_dir():
+        raise PssError(f"{folder}: no such folder")
+    stop = stop_signal()
+    with (
+        access.errors(),
+        locked(folder / HIDDEN / "watch.lock", f"{folder}: another pss watch is at work here"),
+        closing(Pool(1, preload=checking.__name__)) as pool,
+        tempfile.TemporaryDirectory(prefix="pss-") as work,
+    ):
+        await ensure_topics(access)
+        producer = access.producer()
+        await producer.start()
+        watcher = Watcher(Inbox(folder), patience, producer, pool, Path(work))
+        async with serving_metrics(watcher.metrics, listener):
+            log.info("watching %s", folder)
+            await until_first_ends(watcher.run(), stop.wait())
