@@ -13,11 +13,10 @@ from pss_cli.printing import print_table
 from pss_inference.encoder import Encoder, Encoding
 from pss_inference.events import DocumentStarted
 from pss_inference.model import SHIPPED
-from pss_inference.scans import count_pages
+from pss_inference.scans import count_pages, find_files
 from streams.processes import PSS
 from training import scores
 from training.decisions import Decisions, decide
-from training.documents import find_files
 from training.scanning import scan_as_one
 
 APART = "tobacco800"

@@ -13,8 +13,8 @@ from pss_inference.encoder import Encoder, Encoding
 from pss_inference.events import DocumentStarted
 from pss_inference.model import Device
 from pss_inference.output import split_to_folder
+from pss_inference.scans import find_files
 from pss_inference.split import open_stacks
-from training.documents import find_files
 
 
 def run(scans: Path, settings: Encoding) -> tuple[set[tuple[str, int]], int, float]:
@@ -22,7 +22,7 @@ def run(scans: Path, settings: Encoding) -> tuple[set[tuple[str, int]], int, flo
     folders = list(dict.fromkeys(file.parent for file in find_files([scans])))
     with closing(Encoder(settings)) as encoder, tempfile.TemporaryDirectory() as out:
         encoder.warm_up()
-        stacks = open_stacks(folders, encoder.count, encoder.manifest.id)
+        stacks = open_stacks(folders, encoder)
         start = time.perf_counter()
         results = split_to_folder(encoder, stacks, Path(out), PdfOptions())
         cuts = {(one.stream_id, one.page) for one in results if isinstance(one, DocumentStarted)}

@@ -14,10 +14,11 @@ from pss_inference.loading import build_model
 from pss_inference.paper.networks import Vgg
 from pss_inference.paper.text import stems
 from pss_inference.reading.settings import Reader
+from pss_inference.scans import find_files
 from pss_inference.topics import Topics
 from training import paper
 from training.decisions import Decisions, decide_documents
-from training.documents import Document, find_files, read_documents
+from training.documents import Document, read_documents
 from training.scores import score
 
 SVM_STEPS = ("SVM unigrams", "+ topic composition", "+ topic difference", "+ predecessor page")

@@ -14,11 +14,12 @@ from pss_cli.printing import print_table
 from pss_inference.loading import build_model
 from pss_inference.model import StoredModel
 from pss_inference.reading.settings import Reader
+from pss_inference.scans import find_files
 from training import scores
 from training.decisions import Decisions, decide_documents
 from training.default import scratch
 from training.default.adapting import adapt
-from training.documents import Document, find_files, read_documents
+from training.documents import Document, read_documents
 
 TAUGHT, FEWEST_LEFT = 50, 10
 

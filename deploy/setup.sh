@@ -15,8 +15,7 @@ has mvn || missing+=(maven)
 has_font LiberationSans-Regular.ttf || missing+=(fonts-liberation)
 has_font DejaVuSerif-Bold.ttf || missing+=(fonts-dejavu-core)
 if [[ ${1-} == --tests ]]; then
-    for program in kcat chromium openssl prometheus; do has $program || missing+=($program); done
-    has promtool || missing+=(prometheus)
+    for program in chromium docker-compose kcat openssl prometheus; do has $program || missing+=($program); done
     tesseract --list-langs 2>/dev/null | grep -x deu >/dev/null || missing+=(tesseract-ocr-deu)
 fi
 

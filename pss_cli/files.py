@@ -33,7 +33,7 @@ def split(
         from pss_inference.progress import progress_bar
         from pss_inference.split import open_stacks
 
-        stacks = open_stacks(inputs, encoder.count, encoder.manifest.id)
+        stacks = open_stacks(inputs, encoder)
         with progress_bar() as bar:
             task = bar.add_task("Splitting", total=sum(len(stack.pages) for stack in stacks))
             form = PdfOptions(**asdict(pdfs))

@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from pss_cli import files, mailroom, models, service
+from pss_cli import files, mailroom, models, retrieval, service
 from pss_cli.printing import set_up_logging
 from pss_inference.errors import PssError
 
@@ -15,13 +15,14 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for commands in (files, service, mailroom, models):
+for commands in (files, service, mailroom, retrieval, models):
     app.add_typer(commands.app)
 
 
 def main() -> None:
     # Work is spread over processes; threads within each would only fight for the same cores.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    sys.stdout.reconfigure(errors="surrogateescape")  # type: ignore[union-attr]
     set_up_logging()
     try:
         app()

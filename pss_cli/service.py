@@ -22,9 +22,11 @@ def run_service(service: Coroutine[Any, Any, None]) -> NoReturn:
     """It ends the process, since Kafka clients and their threads outlive a failure."""
     import asyncio
 
-    status = 1
+    status, loop = 1, asyncio.new_event_loop()
+    # Clients that were left open on purpose would complain as they are collected.
+    loop.set_exception_handler(lambda _, context: logging.debug("%s", context["message"]))
     try:
-        asyncio.new_event_loop().run_until_complete(service)
+        loop.run_until_complete(service)
         status = 0
     except (PssError, OSError) as error:
         logging.error("%s", error)

@@ -7,7 +7,7 @@ import tempfile
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 from typing import NamedTuple
 
 import pikepdf
@@ -47,7 +47,8 @@ class PdfOptions:
 def file_name(document: DocumentCompleted) -> str:
     """From its stream and first page. Whatever the stream's name, it is a plain file name."""
     name = re.sub(r'[\x00-\x1f\x7f/\\:*?"<>|]', "_", document.stream)
-    stem = PurePosixPath(name).stem.encode()[:180].decode(errors="ignore").lstrip(". ")
+    name = re.sub(r"(?i)\.(tiff?|jpe?g|png|pdf)$", "", name)
+    stem = name.encode()[:180].decode(errors="ignore").lstrip(". ")
     return f"{stem or 'scan'}-{document.first_page:05}.pdf"
 
 

@@ -1,12 +1,14 @@
-"""SQLite files that hold a format version, and where their owner has got to in a topic."""
+"""SQLite files that hold a format version, and how far their owner has followed the events."""
 
 import sqlite3
 from pathlib import Path
 
 from pss_inference.errors import PssError
+from pss_inference.events import DocumentCorrected
 
 _OFFSETS = """CREATE TABLE IF NOT EXISTS offsets (
-    cluster TEXT, part INTEGER, next INTEGER NOT NULL, PRIMARY KEY (cluster, part))"""
+    cluster TEXT, part INTEGER, next INTEGER NOT NULL, PRIMARY KEY (cluster, part));
+CREATE TABLE IF NOT EXISTS revisions (stream_id TEXT PRIMARY KEY, revision INTEGER NOT NULL)"""
 
 
 class Database(sqlite3.Connection):
@@ -16,6 +18,15 @@ class Database(sqlite3.Connection):
     def advance(self, cluster: str, partition: int, offset: int) -> None:
         """Call it in the transaction that holds the work."""
         self.execute("REPLACE INTO offsets VALUES (?, ?, ?)", [cluster, partition, offset])
+
+    def counts(self, correction: DocumentCorrected) -> bool:
+        """Not if it is a repeat, or if another of its revision came first."""
+        query = "SELECT revision FROM revisions WHERE stream_id = ?"
+        return correction.revision > int(self.value(query, correction.stream_id) or 0)
+
+    def note(self, correction: DocumentCorrected) -> None:
+        row = correction.stream_id, correction.revision
+        self.execute("REPLACE INTO revisions VALUES (?, ?)", row)
 
     def value(self, query: str, *arguments: object) -> "int | str | None":
         row = self.execute(query, arguments).fetchone()

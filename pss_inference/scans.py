@@ -3,7 +3,7 @@
 import io
 import os
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
 from functools import lru_cache
 from itertools import islice
@@ -248,6 +248,25 @@ def scan_files(path: Path) -> list[Path]:
     if not files:
         raise PssError(f"{path}: the folder holds no files")
     return natsorted(files, key=lambda file: file.name, alg=ns.IGNORECASE)
+
+
+def find_files(folders: Sequence[Path]) -> list[Path]:
+    """Each folder's files in sorted order, then those of its subfolders."""
+
+    def walk(folder: Path) -> Iterator[Path]:
+        entries = sorted(entry for entry in folder.iterdir() if not is_system_file(entry))
+        yield from (entry for entry in entries if entry.is_file())
+        for entry in entries:
+            if entry.is_dir():
+                yield from walk(entry)
+
+    files: list[Path] = []
+    for folder in folders:
+        found = list(walk(folder)) if folder.is_dir() else scan_files(folder)
+        if not found:
+            raise PssError(f"{folder}: the folder holds no files")
+        files += found
+    return list(dict.fromkeys(files))
 
 
 def is_system_file(path: Path) -> bool:

@@ -1,7 +1,7 @@
 """Files to events, with no broker."""
 
 import hashlib
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -23,19 +23,17 @@ class Stack:
     unreadable: dict[int, Rejected]  # Files that cannot be opened, which count as one page each.
 
 
-def open_stacks(
-    inputs: Sequence[Path], count: Callable[[Path], int | Rejected], model_id: str
-) -> list[Stack]:
+def open_stacks(inputs: Sequence[Path], encoder: Encoder) -> list[Stack]:
     stacks = []
     for number, (path, files) in enumerate([(path, scan_files(path)) for path in inputs]):
         name = stream_name(path)
-        identity = hashlib.sha256(f"{model_id} {number} {name}".encode())
+        identity = hashlib.sha256(f"{encoder.manifest.id} {number} {name}".encode())
         pages, unreadable = [], {}
         for offset, file in enumerate(files):
             try:
                 with file.open("rb") as content:
                     identity.update(hashlib.file_digest(content, "sha256").digest())
-                held = count(file)
+                held = encoder.count(file)
             except OSError as error:
                 held = Rejected(error.strerror or "it cannot be opened")
             if isinstance(held, Rejected):

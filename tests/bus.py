@@ -4,14 +4,17 @@ import asyncio
 import json
 import subprocess
 import time
+from functools import cache
+from pathlib import Path
 
 import psutil
 from aiokafka import AIOKafkaProducer, TopicPartition
 from aiokafka.admin import AIOKafkaAdminClient, RecordsToDelete
+from jsonschema import Draft7Validator
 
 from pss_inference.reading.page import read_page
 from pss_inference.reading.settings import Reader
-from streams.wire import EVENTS, MAX_BATCH, PAGES
+from streams.wire import EVENTS, MAX_BATCH, PAGES, TABLE
 
 
 def kcat(broker, *arguments):
@@ -28,7 +31,18 @@ def send(broker, stream, *files, **headers):
 
 def read(broker, topic):
     lines = kcat(broker, "-C", "-e", "-t", topic, "-X", "fetch.wait.max.ms=20").splitlines()
-    return [json.loads(line) for line in lines if line]
+    messages = [json.loads(line) for line in lines if line]
+    if topic != TABLE:
+        for message in messages:
+            _schema(topic, message.get("type", "letter")).validate(message)
+    return messages
+
+
+@cache
+def _schema(topic, name):
+    api = json.loads((Path(__file__).parents[1] / "docs/asyncapi.json").read_text())
+    payload = api["channels"][topic]["messages"][name]["payload"]
+    return Draft7Validator(payload | {"components": api["components"]})
 
 
 def events(broker):

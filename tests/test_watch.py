@@ -14,7 +14,8 @@ from test_scans import saved
 
 
 def tiff(pages):
-    return saved(pages[0], "TIFF", compression="group4", save_all=True, append_images=pages[1:])
+    first, *rest = (page.copy() for page in pages)
+    return saved(first, "TIFF", compression="group4", save_all=True, append_images=rest)
 
 
 @pytest.fixture

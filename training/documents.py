@@ -19,7 +19,7 @@ from pss_inference.pool import Pool, ahead, usable_cores
 from pss_inference.progress import track
 from pss_inference.reading.page import read_image
 from pss_inference.reading.settings import READER_VERSION, Reader
-from pss_inference.scans import count_pages, is_system_file, load_page, scan_files
+from pss_inference.scans import count_pages, load_page
 
 log = logging.getLogger(__name__)
 
@@ -40,25 +40,6 @@ class Document:
     @property
     def readings(self) -> list[Reading]:
         return [page for page in self.pages if isinstance(page, Reading)]
-
-
-def find_files(folders: Sequence[Path]) -> list[Path]:
-    """Each folder's files in sorted order, then those of its subfolders."""
-
-    def walk(folder: Path) -> Iterator[Path]:
-        entries = sorted(entry for entry in folder.iterdir() if not is_system_file(entry))
-        yield from (entry for entry in entries if entry.is_file())
-        for entry in entries:
-            if entry.is_dir():
-                yield from walk(entry)
-
-    files: list[Path] = []
-    for folder in folders:
-        found = list(walk(folder)) if folder.is_dir() else scan_files(folder)
-        if not found:
-            raise PssError(f"{folder}: the folder holds no files")
-        files += found
-    return list(dict.fromkeys(files))
 
 
 def read_documents(

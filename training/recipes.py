@@ -11,10 +11,11 @@ from pss_inference.model import Device, read_model
 from pss_inference.paper.networks import Vgg
 from pss_inference.reading.settings import Reader
 from pss_inference.reading.traineddata import language_files
+from pss_inference.scans import find_files
 from pss_inference.tensors import choose_device
 from training import paper as papers
 from training.default import adapting, scratch
-from training.documents import find_files, read_documents
+from training.documents import read_documents
 
 
 @dataclass(frozen=True)

@@ -27,7 +27,7 @@ def read_head_and_foot(sheet: Upright, every_line: bool = False) -> Reading:
     """
     ink, layout, boxes = sheet.ink, sheet.layout, sheet.layout.lines
     if every_line:
-        chosen = np.flatnonzero((boxes[:, 4] >= 2) & (boxes[:, 5] >= 9))[:MOST_LINES].tolist()
+        chosen = np.flatnonzero((boxes[:, 4] >= 2) & (boxes[:, 5] >= 8))[:MOST_LINES].tolist()
         pieces = [[line_box(boxes[index], ink.shape)] for index in chosen]
     else:
         whole = _choose(boxes, ink.shape[0])

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from PIL import Image
 
 from pss_inference.default.preparation import prepare
-from pss_inference.features import Array, Blank, ReadPage, Separator
+from pss_inference.features import Blank, ReadPage, Separator
 from pss_inference.reading.head_and_foot import read_head_and_foot
 from pss_inference.reading.layout import find_glyphs
 from pss_inference.reading.markers import is_blank, is_separator
@@ -24,7 +24,7 @@ def read_page(data: ScanData, index: int, reader: Reader) -> ReadPage:
 
 
 def read_image(grey: Image.Image, reader: Reader) -> ReadPage:
-    return _read(_examine(to_sheet(grey), reader, None), reader)
+    return _read(_examine(grey, reader, None), reader)
 
 
 @contextmanager
@@ -34,15 +34,18 @@ def opened_page(
     with decoding():  # Whatever a page provokes, it must not stop the pages after it.
         scan = recent_scan(data)
         if not isinstance(scan, PdfScan):
-            yield _examine(to_sheet(scan.grey(index)), reader, None)
+            yield _examine(scan.grey(index), reader, None)
             return
         with scan.page(index) as page:
             grey = page.grey()
             usable = reader.text_layer and page.has_text and not is_narrow(grey)
-            yield _examine(to_sheet(grey), reader, page.text_within if usable else None)
+            yield _examine(grey, reader, page.text_within if usable else None)
 
 
-def _examine(ink: Array, reader: Reader, layer: TextLayer | None) -> Upright | Blank | Separator:
+def _examine(
+    grey: Image.Image, reader: Reader, layer: TextLayer | None
+) -> Upright | Blank | Separator:
+    ink = to_sheet(grey, hairlines=reader.kind == "every-line")
     layout = find_glyphs(ink)
     if is_separator(ink, layout.glyphs):
         return Separator()

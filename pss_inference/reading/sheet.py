@@ -15,7 +15,7 @@ BLACK = 150  # And below, on white paper.
 _NARROWEST = 0.55  # A till receipt is laid on the sheet, not stretched to it.
 
 
-def to_sheet(grey: Image.Image) -> Array:
+def to_sheet(grey: Image.Image, hairlines: bool = False) -> Array:
     """Ink as 255 on 0: (2200, 1700), or (1700, 2200) for a page wider than tall."""
     size = (LONG, SHORT) if grey.width > grey.height else (SHORT, LONG)
     paper = int(np.percentile(np.asarray(grey.resize((96, 96), Image.Resampling.NEAREST)), 90))
@@ -26,7 +26,13 @@ def to_sheet(grey: Image.Image) -> Array:
         grey = grey.resize((round(grey.width * ratio) or 1, round(grey.height * ratio) or 1))
         grey = ImageOps.pad(grey, size, color=paper)
     pixels = _resized(np.asarray(grey), *size)
-    return cv2.threshold(pixels, BLACK * paper // 255, 255, cv2.THRESH_BINARY_INV)[1]
+    ink = cv2.threshold(pixels, BLACK * paper // 255, 255, cv2.THRESH_BINARY_INV)[1]
+    if hairlines:  # Strokes too thin to come out black, but darker than what is around them.
+        thin = cv2.adaptiveThreshold(
+            pixels, 255, cv2.ADAPTIVE_THRESH_MEAN_C, cv2.THRESH_BINARY_INV, 21, 35
+        )
+        return cv2.bitwise_or(ink, thin)
+    return ink
 
 
 def is_narrow(grey: Image.Image) -> bool:

@@ -92,7 +92,7 @@ class Deliverer:
     async def _take(self, cluster: str, received: Received) -> None:
         event, journal = received.event, self.journal
         correction = event if isinstance(event, DocumentCorrected) else None
-        if correction and not journal.counts(correction):
+        if correction and not journal.database.counts(correction):
             return
         documents = correction.documents if correction else [event]
         for document in documents:

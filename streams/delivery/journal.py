@@ -18,8 +18,7 @@ CREATE TABLE IF NOT EXISTS documents (
     id TEXT PRIMARY KEY, state TEXT NOT NULL, event TEXT, replaces TEXT NOT NULL, classified TEXT,
     note TEXT, receipt TEXT, tries INTEGER NOT NULL DEFAULT 0, arrived REAL NOT NULL,
     not_before REAL NOT NULL);
-CREATE INDEX IF NOT EXISTS waiting ON documents (state, tries, arrived);
-CREATE TABLE IF NOT EXISTS revisions (stream_id TEXT PRIMARY KEY, revision INTEGER NOT NULL)
+CREATE INDEX IF NOT EXISTS waiting ON documents (state, tries, arrived)
 """
 
 
@@ -53,10 +52,6 @@ class Journal:
             self.database.value("SELECT count(*) FROM documents WHERE state = ?", state) or 0
         )
 
-    def counts(self, correction: DocumentCorrected) -> bool:
-        query = "SELECT revision FROM revisions WHERE stream_id = ?"
-        return correction.revision > int(self.database.value(query, correction.stream_id) or 0)
-
     def _waiting(self, document: DocumentCompleted) -> State:
         return "held" if self._hold and document.needs_review else "due"
 
@@ -73,9 +68,7 @@ class Journal:
         self.change(event.document, classified=event.model_dump_json(), not_before=0)
 
     def correct(self, correction: DocumentCorrected, arrived: float) -> None:
-        self.database.execute(
-            "REPLACE INTO revisions VALUES (?, ?)", [correction.stream_id, correction.revision]
-        )
+        self.database.note(correction)
         kept, replaces = {document.document for document in correction.documents}, []
         for old in filter(None, map(self.job, correction.replaces)):
             if old.id not in kept:

@@ -1,0 +1,105 @@
+"""Commands that find similar documents."""
+
+import json
+import os
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Literal
+
+import typer
+
+from pss_cli import options
+from pss_cli.options import grouped, option
+from pss_cli.printing import Problems
+from pss_cli.service import run_service
+from pss_inference.errors import PssError, UnreadableError
+
+if TYPE_CHECKING:
+    from pss_inference.retrieval.library import Library
+    from pss_inference.retrieval.search import Answer
+
+app = typer.Typer()
+
+Index = Annotated[Path, option("index", "The index's folder.")]
+_SHOWN_PAGES = 6
+
+
+def _library(index: Path, create: bool, computing: options.Computing) -> "Library":
+    from pss_inference.encoder import Encoding
+    from pss_inference.retrieval.library import Library
+
+    return Library(index, create, Encoding(**asdict(computing)))
+
+
+@app.command()
+@grouped
+def index(
+    index: Index,
+    kafka: options.Kafka,
+    computing: options.Computing,
+    paths: Annotated[
+        list[Path] | None, typer.Argument(help="Documents, one file each, in folders by type.")
+    ] = None,
+    remove: Annotated[bool, option("remove", "Remove these files, folders or ids.")] = False,
+) -> None:
+    """Add folders to an index, or with --broker and no folders, every completed document."""
+    if not paths:
+        if remove or not kafka.broker:
+            raise PssError("give files or folders, or --broker")
+        from streams.indexing import follow
+
+        os.nice(19)  # On one machine, splitting goes first.
+        run_service(follow(kafka.access, _library(index, True, computing)))
+    with Problems() as problems, _library(index, not remove, computing) as library:
+        for path in paths if remove else ():
+            try:
+                print(*library.remove(path), sep="\n")
+            except PssError as error:
+                problems.report(str(error))
+        for added in () if remove else library.add(*paths, report=problems.report):
+            print(added)
+
+
+def _print(query: str, answer: "Answer", as_json: bool) -> None:
+    suggestion = {"suggested_type": answer.suggested_type, "confidence": answer.confidence}
+    if not as_json:
+        kind = f"\ttype {answer.suggested_type} ({answer.confidence:.0%})"
+        print(query + kind * bool(answer.suggested_type))
+    for match in answer.matches:
+        if as_json:
+            print(json.dumps({"query": query, **asdict(match), **suggestion}))
+            continue
+        best = sorted(match.pages, key=lambda pair: -pair.score)[:_SHOWN_PAGES]
+        pages = " ".join(f"{pair.query_page}→{pair.page}" for pair in match.pages if pair in best)
+        notes = [f"pages {pages}"] * bool(pages) + ["rescan"] * match.rescan
+        print(f"  {match.score:.3f}", match.document, *notes, sep="\t")
+
+
+@app.command()
+@grouped
+def similar(
+    documents: Annotated[list[str], typer.Argument(help="Files, or indexed documents.")],
+    index: Index,
+    computing: options.Computing,
+    top: Annotated[int, option("top", min=1)] = 10,
+    as_json: options.Json = False,
+    method: Annotated[
+        Literal["default", "text", "visual", "both"], option("method", "Or one of the paper's.")
+    ] = "default",
+    fusion: Annotated[
+        Literal["early", "combmax", "borda"], option("fusion", "For the paper's methods.")
+    ] = "combmax",
+    size: Annotated[int, option("size", "Their topics or visual words.", min=2, max=4096)] = 128,
+) -> None:
+    """Find the indexed documents that are most like each of these."""
+    with Problems() as problems, _library(index, False, computing) as library:
+        for document in documents:
+            try:
+                if method == "default":
+                    answer = library.similar(document, top)
+                else:
+                    answer = library.similar_by_paper(document, top, method, fusion, size)
+            except UnreadableError as error:
+                problems.report(str(error))
+            else:
+                _print(document, answer, as_json)

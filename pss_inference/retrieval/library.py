@@ -1,0 +1,163 @@
+"""Files in and answers out: `pss index` and `pss similar`, and the same from Python."""
+
+import hashlib
+import logging
+import os
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
+from functools import cached_property
+from itertools import islice, tee
+from pathlib import Path
+from typing import Literal, Self
+
+import numpy as np
+
+from pss_inference.encoder import Encoder, Encoding
+from pss_inference.errors import PssError, UnreadableError
+from pss_inference.features import EncodedPage, Features, Rejected
+from pss_inference.progress import track
+from pss_inference.retrieval import paper
+from pss_inference.retrieval.search import Answer, Match, Searcher
+from pss_inference.retrieval.store import Store
+from pss_inference.retrieval.summary import Summary, summarise
+from pss_inference.scans import find_files, stream_name
+
+log = logging.getLogger(__name__)
+
+Report = Callable[[str], None]
+Modality = Literal["text", "visual", "both"]
+
+
+def summary_of(name: object, pages: Iterable[EncodedPage]) -> Summary:
+    numbered = dict(enumerate(pages, 1))
+    for number, page in numbered.items():
+        if isinstance(page, Rejected):
+            raise UnreadableError(f"{name}, page {number}: {page.reason}")
+    content = {number: page for number, page in numbered.items() if isinstance(page, Features)}
+    if not content:
+        raise UnreadableError(f"{name}: it has no text, and nothing else: every page is blank")
+    summary = summarise(content)
+    if len(summary.body) < 3:
+        log.warning("%s has no text, so it is compared by its look alone", name)
+    return summary
+
+
+def _digest(file: Path) -> str:
+    try:
+        with file.open("rb") as content:
+            return hashlib.file_digest(content, "sha256").hexdigest()
+    except OSError as error:
+        raise UnreadableError(f"{file}: {error.strerror}") from None
+
+
+class Library:
+    """An index of documents. Files go by their absolute paths, and their folders are their types."""
+
+    def __init__(
+        self, folder: Path | str, create: bool = True, encoding: Encoding | None = None
+    ) -> None:
+        self._folder = Path(folder)
+        self.store = Store(self._folder, create)
+        self.searcher = Searcher(self.store)
+        self._encoding = replace(encoding or Encoding(), model=None, every_line=True)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if "encoder" in vars(self):
+            self.encoder.close()
+        self.store.database.close()
+
+    @cached_property
+    def encoder(self) -> Encoder:
+        return Encoder(self._encoding)
+
+    def _summaries(self, files: Sequence[Path]) -> Iterator[Summary | UnreadableError]:
+        if not files:
+            return
+        counts, again = tee((file, self.encoder.count(file)) for file in files)
+        pages = self.encoder.encode_all(
+            (file, index) for file, n in again if isinstance(n, int) for index in range(n)
+        )
+        for file, count in counts:
+            try:
+                yield summary_of(file, islice(pages, count) if isinstance(count, int) else [count])
+            except UnreadableError as error:
+                yield error
+
+    def add(self, *paths: Path | str, report: Report = log.warning) -> list[Path]:
+        """Files, and folders with all that is in them. Gives those that were new or changed."""
+        digests, own = {}, self._folder.resolve()
+        for file in find_files([Path(path).resolve() for path in paths]):
+            known = self.store.named(str(file))
+            try:
+                if file.parent != own and (digest := _digest(file)) != (known and known.digest):
+                    digests[file] = digest
+            except UnreadableError as error:
+                report(str(error))
+        added, files = [], [*digests]
+        for file, summary in zip(track(files, "Indexing"), self._summaries(files), strict=True):
+            if isinstance(summary, UnreadableError):
+                report(str(summary))
+                continue
+            with self.store.writing():
+                self.store.add(str(file), stream_name(file.parent), digests[file], summary)
+            added.append(file)
+        return added
+
+    def remove(self, document: Path | str) -> list[str]:
+        """A file, all the files in a folder, or a document from the bus by its id."""
+        path = str(Path(document).resolve())
+        with self.store.writing():
+            inside = [one.name for one in self.store.within(path.rstrip(os.sep) + os.sep)]
+            removed = [name for name in (str(document), path, *inside) if self.store.remove(name)]
+        if not removed:
+            raise PssError(f"{document}: not in the index")
+        return removed
+
+    def _query(self, document: Path | str) -> tuple[str, Summary]:
+        """An indexed document is not read again, unless its file has changed."""
+        if not self.store.database.value("SELECT total FROM words"):
+            raise PssError(f"{self._folder}: the index is empty; `pss index` adds documents")
+        file = Path(document).resolve()
+        known = self.store.named(str(file)) or self.store.named(str(document))
+        if known and not (file.is_file() and _digest(file) != known.digest):
+            return known.name, self.store.with_pages(known)
+        if not file.is_file():
+            raise UnreadableError(f"{document}: no such file, and no such document in the index")
+        (summary,) = self._summaries([Path(document).absolute()])
+        if isinstance(summary, UnreadableError):
+            raise summary
+        return str(file), summary
+
+    def similar(self, document: Path | str, top: int = 10) -> Answer:
+        """For a file or an indexed document, which is itself left out of the answer."""
+        name, summary = self._query(document)
+        return self.searcher.search(summary, top, itself=name)
+
+    def similar_by_paper(
+        self, document: Path | str, top: int, modality: Modality, fusion: paper.Fusion, size: int
+    ) -> Answer:
+        """The paper's methods, which are fitted to the whole index anew, and so are slow."""
+        name, summary = self._query(document)
+        with self.store.reading():
+            others = [one for one in self.store.within("") if one.name != name]
+            every = [(one.name, self.store.with_pages(one)) for one in others] + [(name, summary)]
+        owners = np.repeat(np.arange(len(every)), [len(one.pages) for _, one in every])
+        pages = [(name, page) for name, one in every for page in one.pages]
+        bags: list[paper.Bags] = []
+        if modality != "visual":
+            bags.append(paper.Textual([page.text for _, page in pages], owners, size))
+        if modality != "text":
+            if gone := [name for name, _ in every if not Path(name).is_file()]:
+                raise PssError(f"{gone[0]}: the visual method needs every document's file")
+            pool = self.encoder.pool
+            sifting = [pool.submit(paper.dense_sift, Path(n), p.number - 1) for n, p in pages]
+            bags.append(paper.visual([future.result() for future in sifting], owners, size))
+        rows = [one.scores(fusion, [len(others)])[0, :-1] for one in bags]
+        scores = paper.merge(*rows) if modality == "both" else rows[0]
+        best = np.argsort(-scores, kind="stable")[:top]
+        return Answer(
+            [Match(others[i].name, round(float(scores[i]), 4), others[i].type) for i in best]
+        )

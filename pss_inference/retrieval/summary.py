@@ -1,0 +1,95 @@
+"""What the index keeps of a document: its title words, all its words, and its look."""
+
+import re
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cache
+
+import numpy as np
+
+from pss_inference.default import wording
+from pss_inference.features import Array, Features
+from pss_inference.topics import hashes
+
+BUCKETS = 2**18
+LOOK = 256
+TERM = np.dtype([("bucket", "<u4"), ("weight", "<f2")])
+_STEM = 6  # Letters. It serves every language, and drops the end of a word, where OCR errs too.
+_TITLE_LINES = 40
+_NAMES_A_KIND = wording.CUE_NAMES.index("title")
+
+
+@dataclass(frozen=True)
+class PageSummary:
+    number: int  # In the document, from 1.
+    text: str
+    words: Array  # Of TERM.
+    look: Array
+
+
+@dataclass(frozen=True)
+class Summary:
+    title: Array
+    body: Array
+    look: Array
+    pages: Sequence[PageSummary]
+
+
+def _stems(line: str) -> list[str]:
+    return [word[:_STEM] for word in re.findall(r"[^\W\d_]{3,}", wording.fold(line))]
+
+
+def terms(weights: Mapping[str, float]) -> Array:
+    return merged(hashes(weights) % BUCKETS, np.array([*weights.values()], np.float32))
+
+
+def merged(buckets: Array, weights: Array) -> Array:
+    unique, places = np.unique(buckets, return_inverse=True)
+    found = np.empty(len(unique), TERM)
+    found["bucket"], found["weight"] = unique, np.bincount(places, weights).clip(max=60_000)
+    return found
+
+
+def _title(lines: Sequence[str]) -> dict[str, float]:
+    """Words count for more near the top, in a short line, in capitals, and beside "invoice"."""
+    weights: dict[str, float] = {}
+    worded = [(line, stems) for line in lines if (stems := _stems(line))][:_TITLE_LINES]
+    position = 0
+    for row, (line, stems) in enumerate(worded):
+        weight = (1 + row / 6) ** -2 / max(1, len(stems) / 4)
+        weight *= (2 if line.isupper() else 1) * (3 if wording.cues(line)[_NAMES_A_KIND] else 1)
+        for stem in stems:
+            weights[stem] = weights.get(stem, 0) + weight + (1 + position / 30) ** -2 / 6
+            position += 1
+    return weights
+
+
+@cache
+def _projection(inputs: int) -> Array:
+    return np.random.RandomState(0).standard_normal((inputs, LOOK)).astype(np.float32)
+
+
+def unit(vectors: Array) -> Array:
+    return np.asarray(vectors / (np.linalg.norm(vectors, axis=-1, keepdims=True) + 1e-9))
+
+
+def summarise(pages: Mapping[int, Features]) -> Summary:
+    """From the pages that have content, read line by line, by their numbers."""
+    images = np.array([page.arrays["image"].ravel() for page in pages.values()], np.float32)
+    looks = unit(images @ _projection(images.shape[1]))
+    counts = [
+        Counter(stem for line in page.lines for stem in _stems(line)) for page in pages.values()
+    ]
+    summaries = [
+        PageSummary(number, "\n".join(page.lines), terms(dict.fromkeys(count, 1)), look)
+        for (number, page), count, look in zip(
+            pages.items(), counts, looks.astype("<f2"), strict=True
+        )
+    ]
+    opening = [line for page in [*pages.values()][:2] for line in page.lines]
+    total: Counter[str] = Counter()
+    for count in counts:
+        total.update(count)
+    body = terms({stem: count**0.75 for stem, count in total.items()})
+    return Summary(terms(_title(opening)), body, unit(looks.mean(0)).astype("<f2"), summaries)

@@ -1,0 +1,71 @@
+"""The topics as an AsyncAPI document: `python -m streams.asyncapi > docs/asyncapi.json`."""
+
+import json
+from importlib.metadata import version
+from typing import Any
+
+from pydantic.json_schema import models_json_schema
+
+from pss_inference.events import EVENT_TYPES
+from streams.ledger import DeadLetter
+from streams.wire import DEAD_LETTERS, END, EVENTS, PAGE, PAGES, SCAN
+
+_KEYED = {"kafka": {"key": {"type": "string", "description": "The stream's name"}}}
+_PAGE_HEADERS = {
+    PAGE: "The number of the record's first page, from 1",
+    END: "true closes the stream after this record",
+    SCAN: "Any text that differs each time a stack is scanned on purpose",
+}
+
+
+def _draft_7(schema: Any) -> Any:
+    """AsyncAPI's schemas are of an older draft, in which a tuple is a list of `items`."""
+    return json.loads(json.dumps(schema).replace('"prefixItems"', '"items"'))
+
+
+def _cloudevent(kind: str, data: Any) -> dict[str, Any]:
+    texts = {name: {"type": "string"} for name in ("id", "source", "subject", "datacontenttype")}
+    fields = {"specversion": {"const": "1.0"}, "type": {"const": kind}, **texts, "data": data}
+    payload = {"type": "object", "properties": fields, "required": [*fields]}
+    return {"contentType": "application/cloudevents+json", "bindings": _KEYED, "payload": payload}
+
+
+def document() -> dict[str, Any]:
+    references, definitions = models_json_schema(
+        [(model, "validation") for model in (*EVENT_TYPES.values(), DeadLetter)],
+        ref_template="#/components/schemas/{model}",
+    )
+    schemas = {model: reference for (model, _), reference in references.items()}
+    headers = {
+        name: {"type": "string", "description": text} for name, text in _PAGE_HEADERS.items()
+    }
+    page = {
+        "contentType": "application/octet-stream",
+        "bindings": _KEYED,
+        "headers": {"type": "object", "properties": headers},
+        "payload": {"type": "string", "format": "binary", "description": "TIFF, JPEG, PNG or PDF"},
+    }
+    channels = {
+        PAGES: {"page": page},
+        EVENTS: {kind: _cloudevent(kind, schemas[model]) for kind, model in EVENT_TYPES.items()},
+        DEAD_LETTERS: {
+            "letter": {"contentType": "application/json", "payload": schemas[DeadLetter]}
+        },
+    }
+    return {
+        "asyncapi": "3.0.0",
+        "info": {"title": "pss", "version": version("pss")},
+        "channels": {topic: {"address": topic, "messages": own} for topic, own in channels.items()},
+        "operations": {
+            topic: {
+                "action": "receive" if topic == PAGES else "send",
+                "channel": {"$ref": f"#/channels/{topic}"},
+            }
+            for topic in channels
+        },
+        "components": {"schemas": _draft_7(definitions["$defs"])},
+    }
+
+
+if __name__ == "__main__":
+    print(json.dumps(document(), indent=1))
