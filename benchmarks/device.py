@@ -1,4 +1,4 @@
-"""The networks on a device, against one page at a time on the CPU. It needs no broker or network."""
+"""The networks on a device, against single pages on the CPU. It needs no broker or network."""
 
 import tempfile
 import time

@@ -42,7 +42,8 @@ def make_pages(count: int, streams: int, seed: int) -> list[traffic.Sent]:
     separator = blank.copy()
     separator.paste(Image.fromarray(np.asarray(code)), (600, 800))
     odd = [[tiff(blank)], [tiff(separator)], [tiff(separator), tiff(blank)], [b"not a scan"]]
-    rng, now, pages = random.Random(seed), int(time.time() * 1000), []
+    rng, now = random.Random(seed), int(time.time() * 1000)
+    pages: list[traffic.Sent] = []
     trays: list[list[bytes]] = [[] for _ in range(streams)]
     for sent in traffic.interleaved([b""], count, streams, "fault"):
         tray = trays[len(pages) % streams]

@@ -57,8 +57,9 @@ async def until_closed(address: str, streams: int, name: str = "") -> dict[str, 
 
 def run_through(address: str, pages: Iterable[Sent], streams: int, name: str) -> dict[str, Any]:
     async def both() -> dict[str, Any]:
-        return (
-            await asyncio.gather(publish(address, pages), until_closed(address, streams, name))
-        )[1]
+        _, events = await asyncio.gather(
+            publish(address, pages), until_closed(address, streams, name)
+        )
+        return events
 
     return asyncio.run(both())

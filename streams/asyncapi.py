@@ -4,6 +4,7 @@ import json
 from importlib.metadata import version
 from typing import Any
 
+from pydantic import BaseModel
 from pydantic.json_schema import models_json_schema
 
 from pss_inference.events import EVENT_TYPES
@@ -31,8 +32,9 @@ def _cloudevent(kind: str, data: Any) -> dict[str, Any]:
 
 
 def document() -> dict[str, Any]:
+    models: list[type[BaseModel]] = [*EVENT_TYPES.values(), DeadLetter]
     references, definitions = models_json_schema(
-        [(model, "validation") for model in (*EVENT_TYPES.values(), DeadLetter)],
+        [(model, "validation") for model in models],
         ref_template="#/components/schemas/{model}",
     )
     schemas = {model: reference for (model, _), reference in references.items()}

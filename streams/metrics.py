@@ -67,6 +67,8 @@ class WorkerMetrics(Metrics):
         self.oldest = self._gauge("backlog_age_seconds", "Age of the record in hand, under lag")
         self.retention = self._gauge("retention_seconds", "How long Kafka keeps a page")
         self.stages = self._histogram("stage_seconds", "Time in each stage", "stage")
+        for stage in ("read", "networks", "decide", "commit"):
+            self.stages.labels(stage)
         self.latency = self._histogram(
             "page_latency_seconds", "From a record's timestamp to the delivery of its events"
         )

@@ -4,6 +4,7 @@ import asyncio
 import json
 import subprocess
 import time
+from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 from pathlib import Path
 
@@ -88,7 +89,8 @@ def expire(broker, partition, before):
         await admin.delete_records({TopicPartition(PAGES, partition): RecordsToDelete(before)})
         await admin.close()
 
-    asyncio.run(run())
+    with ThreadPoolExecutor() as thread:  # Playwright has a loop running in this one.
+        thread.submit(asyncio.run, run()).result()
 
 
 def lines_of(scan):

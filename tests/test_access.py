@@ -47,8 +47,11 @@ def secured(tmp_path_factory):
         *("ssl.keystore.type=PKCS12", f"ssl.keystore.location={folder}/p"),
         *("ssl.keystore.password=store", "listener.name.ssl.ssl.client.auth=required"),
         *("ssl.truststore.type=PEM", f"ssl.truststore.location={folder}/ca.pem"),
+        "listener.security.protocol.map=CONTROLLER:PLAINTEXT,"
+        + ",".join(f"{name}:{name}" for name in ("PLAINTEXT", "SASL_SSL", "SSL")),
         "sasl.enabled.mechanisms=PLAIN,SCRAM-SHA-256,SCRAM-SHA-512",
-        f'{prefix}.plain.sasl.jaas.config={module}.plain.PlainLoginModule required user_u="{PASSWORD}";',
+        f"{prefix}.plain.sasl.jaas.config={module}.plain.PlainLoginModule required"
+        f' user_u="{PASSWORD}";',
         *(
             f"{prefix}.scram-sha-{bits}.sasl.jaas.config={module}.scram.ScramLoginModule required;"
             for bits in (256, 512)

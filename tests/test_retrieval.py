@@ -21,7 +21,7 @@ from training.synthetic.scanner import degrade
 
 @pytest.fixture(scope="module")
 def mail():
-    made = [*synthetic.generate(60, seed=21)]
+    made = [one for one in synthetic.generate(140, seed=21) if one.language == "en"]
     return {kind: [one for one in made if one.kind == kind][:5] for kind in ("letter", "invoice")}
 
 

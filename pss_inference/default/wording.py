@@ -9,18 +9,21 @@ _MONTHS = (
     "jan|feb|fev|mar|maa|apr|avr|abr|may|mai|mei|jun|jui|jul|aug|aou|ago|sep|oct|okt|nov|dec|dez"
     "|dic|ene"
 )
-_CUES = {
-    "salutation": r"^\W*(dear|gentlemen|sehr geehrte|liebe[rs]? |hallo|guten tag|madame|monsieur"
-    r"|cher|chere|estimad|muy senor|querid|geachte|beste |to whom|\w?e[ae]\w? (mr|dr|ms|sir))",
-    "memo": r"^\W*(to|from|date|subject|subj|re|attn|attention|an|von|datum|betreff|betr|objet"
-    r"|asunto|fecha|para|de|aan|van|betreft|onderwerp|ref)\s*\.?\s*([:;]|$)",
-    "title": r"^\W*(\S+ ){0,4}(invoice|statement|memo|memorandum|agreement|contract|notice|order"
+KINDS = (
+    r"invoice|statement|memo|memorandum|agreement|contract|notice|order"
     r"|application|report|release|minutes|agenda|certificate|receipt|form|correspondence|sheet"
     r"|newsletter|policy|paper|response|feedback|comments|invitation|rechnung|\w*vertrag|\w*antrag"
     r"|\w*protokoll|einladung|\w*satzung|\w+ordnung|\w+erklarung|stellungnahme|\w*bericht"
     r"|facture|releve|contrat|demande|arrete|compte.rendu|proces.verbal|avis|communique|factura"
     r"|contrato|solicitud|ordenanza|resolucion|acta|informe|factuur|overeenkomst|\w*formulier"
-    r"|verslag)\b( \S+){0,5}$",
+    r"|verslag"
+)
+_CUES = {
+    "salutation": r"^\W*(dear|gentlemen|sehr geehrte|liebe[rs]? |hallo|guten tag|madame|monsieur"
+    r"|cher|chere|estimad|muy senor|querid|geachte|beste |to whom|\w?e[ae]\w? (mr|dr|ms|sir))",
+    "memo": r"^\W*(to|from|date|subject|subj|re|attn|attention|an|von|datum|betreff|betr|objet"
+    r"|asunto|fecha|para|de|aan|van|betreft|onderwerp|ref)\s*\.?\s*([:;]|$)",
+    "title": rf"^\W*(\S+ ){{0,4}}({KINDS})\b( \S+){{0,5}}$",
     "attachment": r"^\W*(\S+ )?(annex|appendix|attachment|schedule|enclosure|addendum|anlage"
     r"|anhang|annexe|anexo|bijlage)\b",
     "terms": r"terms (and|&) conditions|general (terms|conditions)|geschaftsbedingungen"

@@ -118,7 +118,7 @@ class _File:
         letters: dict[tuple[int, ...], str] = {}
         for number, row in zip(range(self._number()), rows, strict=False):
             codes = self._take(f"{self._take('bi')[1]}i")
-            # The first three are the space and two markers. Curly quotes share the plain one's code.
+            # The first three are the space and two markers. Curly and plain quotes share a code.
             letter = row.partition(" ")[0] if number > 2 else " " * (number == 0)
             letters[codes] = min(letter, letters.get(codes, letter))
         return letters

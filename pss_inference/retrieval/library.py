@@ -51,7 +51,7 @@ def _digest(file: Path) -> str:
 
 
 class Library:
-    """An index of documents. Files go by their absolute paths, and their folders are their types."""
+    """An index. Files go by their absolute paths, and their folders are their types."""
 
     def __init__(
         self, folder: Path | str, create: bool = True, encoding: Encoding | None = None

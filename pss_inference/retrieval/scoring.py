@@ -1,4 +1,4 @@
-"""How alike two documents are. The weights were chosen on half of the classes of a test set."""
+"""How alike two documents are."""
 
 import re
 from collections.abc import Sequence
@@ -9,10 +9,10 @@ from rapidfuzz import fuzz
 from pss_inference.features import Array
 from pss_inference.retrieval.summary import BUCKETS, LOOK, Summary, unit
 
-SHARES = (0.72, 0.2, 0.08)  # Of the title, the body and the look.
+SHARES = (0.6, 0.3, 0.1)  # Of the title, the body and the look.
 _SIDE = 512
 SKETCH = 2 * _SIDE + LOOK
-_FEW = 4  # A word that fewer documents hold is more likely a name or a misreading than a kind.
+_FEW = 10  # A word that fewer documents hold is more likely a name or a misreading than a kind.
 
 
 class Weighting:
@@ -21,14 +21,13 @@ class Weighting:
     def __init__(self, holders: Array, total: int) -> None:
         counts = holders.astype(np.float32) + 1
         self.rarity = np.log((total + 2) / counts)
-        shared = counts / (counts + min(_FEW, total / 20))
-        self._by_part = self.rarity**2 * shared, self.rarity * shared
+        self._worth = self.rarity * counts / (counts + min(_FEW, total / 20))
 
     def _weighted(self, documents: Sequence[Summary], part: int) -> tuple[Array, Array, Array]:
         """Each term's document, bucket and value, with every document of unit length."""
         each = [one.body if part else one.title for one in documents]
         owners, terms = np.repeat(np.arange(len(each)), [*map(len, each)]), np.concatenate(each)
-        values = terms["weight"] * self._by_part[part][terms["bucket"]]
+        values = terms["weight"] * self._worth[terms["bucket"]]
         lengths = np.sqrt(np.bincount(owners, values**2, len(each))) + 1e-9
         return owners, terms["bucket"], values / lengths[owners]
 

@@ -17,8 +17,8 @@ FORMAT, FILE = 1, "index.db"
 _CHUNK = 2000
 _SCHEMA = f"""
 CREATE TABLE IF NOT EXISTS documents (
-    id INTEGER PRIMARY KEY AUTOINCREMENT, name BLOB UNIQUE NOT NULL, type TEXT, digest TEXT NOT NULL,
-    title BLOB NOT NULL, body BLOB NOT NULL, look BLOB NOT NULL);
+    id INTEGER PRIMARY KEY AUTOINCREMENT, name BLOB UNIQUE NOT NULL, type TEXT,
+    digest TEXT NOT NULL, title BLOB NOT NULL, body BLOB NOT NULL, look BLOB NOT NULL);
 CREATE INDEX IF NOT EXISTS types ON documents (type);
 CREATE TABLE IF NOT EXISTS sketches (id INTEGER PRIMARY KEY, typed INTEGER NOT NULL, sketch BLOB);
 CREATE TABLE IF NOT EXISTS pages (
@@ -42,6 +42,10 @@ class Indexed:
 
 def _stored(name: str) -> bytes:
     return name.encode(errors="surrogateescape")  # A path need not be UTF-8.
+
+
+def _terms(stored: bytes) -> Array:
+    return np.frombuffer(stored, TERM)
 
 
 class Store:
@@ -118,9 +122,9 @@ class Store:
                 name.decode(errors="surrogateescape"),
                 kind,
                 digest,
-                Summary(*(np.frombuffer(b, TERM) for b in words), np.frombuffer(look, "<f2"), ()),
+                Summary(_terms(title), _terms(body), np.frombuffer(look, "<f2"), ()),
             )
-            for number, name, kind, digest, *words, look in rows
+            for number, name, kind, digest, title, body, look in rows
         ]
 
     def named(self, name: str) -> Indexed | None:
@@ -137,7 +141,7 @@ class Store:
     def with_pages(self, document: Indexed) -> Summary:
         query = "SELECT number, text, words, look FROM pages WHERE id = ? ORDER BY number"
         pages = [
-            PageSummary(number, text, np.frombuffer(words, TERM), np.frombuffer(look, "<f2"))
+            PageSummary(number, text, _terms(words), np.frombuffer(look, "<f2"))
             for number, text, words, look in self.database.execute(query, [document.id])
         ]
         return Summary(document.summary.title, document.summary.body, document.summary.look, pages)

@@ -18,6 +18,7 @@ TERM = np.dtype([("bucket", "<u4"), ("weight", "<f2")])
 _STEM = 6  # Letters. It serves every language, and drops the end of a word, where OCR errs too.
 _TITLE_LINES = 40
 _NAMES_A_KIND = wording.CUE_NAMES.index("title")
+_BEFORE_A_KIND = re.compile(rf"\b((?:\w+\W+){{0,3}})(?:{wording.KINDS})\b")
 
 
 @dataclass(frozen=True)
@@ -52,16 +53,21 @@ def merged(buckets: Array, weights: Array) -> Array:
 
 
 def _title(lines: Sequence[str]) -> dict[str, float]:
-    """Words count for more near the top, in a short line, in capitals, and beside "invoice"."""
+    """Words count for more near the top, in a short line, in capitals, and most of all just
+    before the name of a kind of document, as "hosting" does in "this hosting agreement".
+    """
     weights: dict[str, float] = {}
     worded = [(line, stems) for line in lines if (stems := _stems(line))][:_TITLE_LINES]
     position = 0
     for row, (line, stems) in enumerate(worded):
-        weight = (1 + row / 6) ** -2 / max(1, len(stems) / 4)
+        weight = (1 + row / 9) ** -2 / max(1, len(stems) / 4)
         weight *= (2 if line.isupper() else 1) * (3 if wording.cues(line)[_NAMES_A_KIND] else 1)
         for stem in stems:
-            weights[stem] = weights.get(stem, 0) + weight + (1 + position / 30) ** -2 / 6
+            weights[stem] = weights.get(stem, 0) + weight + 0.3 * (1 + position / 30) ** -2
             position += 1
+        for phrase in _BEFORE_A_KIND.findall(wording.fold(line)):
+            for distance, stem in enumerate(reversed(_stems(phrase))):
+                weights[stem] = weights.get(stem, 0) + 3 * 0.6**distance / (1 + row / 6)
     return weights
 
 

@@ -124,7 +124,8 @@ class Book:
         for page in document.review_pages:
             run("REPLACE INTO doubts VALUES (?, ?, ?)", [stream, name, page])
         run(
-            "UPDATE streams SET documents = documents + 1, last_page = max(last_page, ?) WHERE id = ?",
+            "UPDATE streams SET documents = documents + 1, last_page = max(last_page, ?)"
+            " WHERE id = ?",
             [document.last_page, stream],
         )
 
