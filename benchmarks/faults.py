@@ -65,7 +65,7 @@ class Site:
     def _start_broker(self) -> None:
         data = self._folder / "kafka"
         self._broker = processes.start("broker", "--port", self._port, "--data", data)
-        processes.wait_for_broker(self._broker, self._port)
+        processes.wait_for_port(self._broker, self._port)
 
     def supervise(self) -> None:
         self._workers = [worker for worker in self._workers if worker.process.poll() is None]

@@ -63,15 +63,19 @@ def _wait_until(answers: Callable[[], object], process: Process, name: str) -> N
     raise PssError(f"{name} did not start")
 
 
-def wait_for_broker(process: Process, port: int) -> None:
-    _wait_until(lambda: socket.create_connection((HOST, port)).close(), process, "Kafka")
+def wait_for_port(process: Process, port: int) -> None:
+    _wait_until(
+        lambda: socket.create_connection((HOST, port)).close(),
+        process,
+        f"the server on port {port}",
+    )
 
 
 @contextmanager
 def broker(data: Path, port: int = 0) -> Iterator[str]:
     port = free_port(port)
     with running("broker", "--port", port, "--data", data) as process:
-        wait_for_broker(process, port)
+        wait_for_port(process, port)
         yield f"{HOST}:{port}"
 
 

@@ -70,7 +70,7 @@ def run_together(
                 running[name] = processes.start(name, *arguments, env=inherited, process_group=0)
                 started[name] = time.monotonic()
                 if name == "broker":
-                    processes.wait_for_broker(running[name], port)
+                    processes.wait_for_port(running[name], port)
     finally:
         for process in list(running.values())[1:]:
             process.terminate()

@@ -63,7 +63,7 @@ def secured(tmp_path_factory):
         f"run_broker(0, Path({str(folder / 'kafka')!r}), {settings!r}, {logins!r})"
     )
     with subprocess.Popen([sys.executable, "-c", code]) as kafka:
-        processes.wait_for_broker(kafka, ports["SASL_SSL"])
+        processes.wait_for_port(kafka, ports["SASL_SSL"])
         yield folder, *(f"127.0.0.1:{ports[name]}" for name in ("SASL_SSL", "SSL"))
         kafka.kill()
 

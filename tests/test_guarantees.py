@@ -88,7 +88,7 @@ def test_an_outage_closes_no_stream_and_fails_the_health_check(tmp_path, pages):
 
     port = free_port()
     with processes.running("broker", "--port", port, "--data", tmp_path / "kafka") as kafka:
-        processes.wait_for_broker(kafka, port)
+        processes.wait_for_port(kafka, port)
         broker = f"127.0.0.1:{port}"
         options = "--idle-seconds", 8, "--stall-seconds", 5, "--session-timeout", 40
         with processes.worker(broker, *options) as worker:

@@ -86,7 +86,7 @@ def test_a_file_stays_until_kafka_has_it(tmp_path, inbox, sample):
 
     port = free_port()
     with processes.running("broker", "--port", port, "--data", tmp_path / "kafka") as kafka:
-        processes.wait_for_broker(kafka, port)
+        processes.wait_for_port(kafka, port)
         broker = f"127.0.0.1:{port}"
         with processes.service("watch", broker, inbox):
             processes.stop(kafka)
