@@ -12,8 +12,9 @@ import typer
 from pss_cli.printing import print_table
 from pss_inference.encoder import Encoder, Encoding
 from pss_inference.events import DocumentStarted
+from pss_inference.folders import find_files
 from pss_inference.model import SHIPPED
-from pss_inference.scans import count_pages, find_files
+from pss_inference.scans import count_pages
 from streams.processes import PSS
 from training import scores
 from training.decisions import Decisions, decide

@@ -12,8 +12,9 @@ from typing import Any
 
 import numpy as np
 
+from pss_inference.folders import scan_files
 from pss_inference.pool import single_threaded, usable_cores
-from pss_inference.scans import count_pages, load_page, scan_files
+from pss_inference.scans import count_pages, load_page
 
 Pages = Sequence[tuple[Path, int]]
 

@@ -11,9 +11,9 @@ from pss_cli.printing import print_table
 from pss_inference.assembly import PdfOptions
 from pss_inference.encoder import Encoder, Encoding
 from pss_inference.events import DocumentStarted
+from pss_inference.folders import find_files
 from pss_inference.model import Device
 from pss_inference.output import split_to_folder
-from pss_inference.scans import find_files
 from pss_inference.split import open_stacks
 
 

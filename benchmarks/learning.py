@@ -12,8 +12,9 @@ import typer
 
 from pss_cli.printing import print_table
 from pss_inference.events import DocumentStarted
+from pss_inference.folders import find_files
 from pss_inference.reading.settings import Reader
-from pss_inference.scans import find_files
+from pss_inference.tensors import choose_device
 from streams import processes
 from streams.broker import HOST, free_port
 from training.default import scratch
@@ -54,7 +55,7 @@ def review(out: Path, truth: set[int], wrong: set[int]) -> None:
 
 def main(train: Path, sources: list[str], cache: Path | None = None) -> None:
     """TRAIN holds one folder for each source. Each batch is half of a source, in sorted order."""
-    backbone, rows = scratch.imagenet_backbone(), []
+    backbone, rows = scratch.imagenet_backbone().to(choose_device("auto")), []
     examples = scratch.gather(find_files([train]), backbone, Reader(), cache, 0)
     for source in sources:
         with tempfile.TemporaryDirectory() as name:

@@ -10,11 +10,11 @@ from torch import Tensor
 
 from pss_cli.printing import print_table
 from pss_inference.features import Reading
+from pss_inference.folders import find_files
 from pss_inference.loading import build_model
 from pss_inference.paper.networks import Vgg
 from pss_inference.paper.text import stems
 from pss_inference.reading.settings import Reader
-from pss_inference.scans import find_files
 from pss_inference.topics import Topics
 from training import paper
 from training.decisions import Decisions, decide_documents

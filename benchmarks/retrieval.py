@@ -12,6 +12,7 @@ from matplotlib.figure import Figure
 
 from pss_cli.printing import print_table
 from pss_inference.features import Array, Reading
+from pss_inference.folders import find_files
 from pss_inference.loading import load_model
 from pss_inference.pool import Pool, usable_cores
 from pss_inference.reading.settings import Reader
@@ -19,7 +20,6 @@ from pss_inference.retrieval import paper
 from pss_inference.retrieval.search import Searcher
 from pss_inference.retrieval.store import Store
 from pss_inference.retrieval.summary import Summary, summarise
-from pss_inference.scans import find_files
 from training.documents import read_documents
 
 SIZES = (64, 128, 256, 512)

@@ -10,8 +10,9 @@ from PIL import Image
 from PIL.TiffImagePlugin import AppendingTiffWriter
 
 from benchmarks.baseline import Pages
+from pss_inference.folders import find_files
 from pss_inference.reading.sheet import BLACK
-from pss_inference.scans import count_pages, find_files, load_page
+from pss_inference.scans import count_pages, load_page
 
 Form = Literal["group4", "group4-600", "jpeg", "pdf"]
 _DPI = {"group4": 200, "group4-600": 600, "jpeg": 300, "pdf": 300}

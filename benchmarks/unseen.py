@@ -11,10 +11,11 @@ from pathlib import Path
 import typer
 
 from pss_cli.printing import print_table
+from pss_inference.folders import find_files
 from pss_inference.loading import build_model
 from pss_inference.model import StoredModel
 from pss_inference.reading.settings import Reader
-from pss_inference.scans import find_files
+from pss_inference.tensors import choose_device
 from training import scores
 from training.decisions import Decisions, decide_documents
 from training.default import scratch
@@ -36,7 +37,7 @@ def before_and_after(base: StoredModel, documents: list[Document]) -> tuple[Deci
 
 def main(train: Path, cache: Path | None = None) -> None:
     """TRAIN holds one folder for each source."""
-    backbone = scratch.imagenet_backbone()
+    backbone = scratch.imagenet_backbone().to(choose_device("auto"))
     examples = scratch.gather(find_files([train]), backbone, Reader(), cache, 0)
     unseen, adapted = [], []
     for source in sorted(train.iterdir()):

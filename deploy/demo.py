@@ -10,7 +10,8 @@ from pathlib import Path
 
 from pss_inference.errors import PssError, UnreadableError
 from pss_inference.events import DocumentStarted, PageRejected, StreamClosed, parse_event
-from pss_inference.scans import count_pages, scan_files
+from pss_inference.folders import scan_files
+from pss_inference.scans import count_pages
 from streams import processes
 from streams.access import Access
 from streams.client import follow_events

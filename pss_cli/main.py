@@ -1,5 +1,6 @@
 """The `pss` command. Each subcommand imports what it needs when it runs, so help is quick."""
 
+import gc
 import os
 import sys
 
@@ -23,9 +24,12 @@ def main() -> None:
     # Work is spread over processes; threads within each would only fight for the same cores.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     sys.stdout.reconfigure(errors="surrogateescape")  # type: ignore[union-attr]
+    gc.set_threshold(50_000)  # Importing torch otherwise spends a fifth of its time collecting.
     set_up_logging()
     try:
         app()
     except (PssError, OSError) as error:
         print(f"pss: {error}", file=sys.stderr)
         sys.exit(1)
+    finally:
+        gc.freeze()  # And so would the exit.

@@ -34,6 +34,7 @@ def _library(index: Path, create: bool, computing: options.Computing) -> "Librar
 @app.command()
 @grouped
 def index(
+    context: typer.Context,
     index: Index,
     kafka: options.Kafka,
     computing: options.Computing,
@@ -42,22 +43,28 @@ def index(
     ] = None,
     remove: Annotated[bool, option("remove", "Remove these files, folders or ids.")] = False,
 ) -> None:
-    """Add folders to an index, or with --broker and no folders, every completed document."""
-    if not paths:
-        if remove or not kafka.broker:
-            raise PssError("give files or folders, or --broker")
-        from streams.indexing import follow
-
+    """Add folders to an index, and with --broker go on to add every completed document."""
+    # PSS_BROKER is set for other commands' sake, and must not keep this one from ending.
+    asked = getattr(context.get_parameter_source("broker"), "name", "") == "COMMANDLINE"
+    follows = bool(kafka.broker) and not remove and (asked or not paths)
+    if not (paths or follows):
+        raise PssError("give files or folders, or --broker")
+    if follows:
         os.nice(19)  # On one machine, splitting goes first.
-        run_service(follow(kafka.access, _library(index, True, computing)))
     with Problems() as problems, _library(index, not remove, computing) as library:
-        for path in paths if remove else ():
-            try:
-                print(*library.remove(path), sep="\n")
-            except PssError as error:
-                problems.report(str(error))
-        for added in () if remove else library.add(*paths, report=problems.report):
-            print(added)
+        if remove:
+            for path in paths or ():
+                try:
+                    print(*library.remove(path), sep="\n")
+                except PssError as error:
+                    problems.report(str(error))
+            return
+        for added in library.add(*paths or (), report=problems.report):
+            print(added, flush=True)
+        if follows:
+            from streams.indexing import follow
+
+            run_service(follow(kafka.access, library))
 
 
 def _print(query: str, answer: "Answer", as_json: bool) -> None:

@@ -105,9 +105,7 @@ class Encoder:
         size, threads = 1, 1  # If loading fails, each page gets that error.
         try:
             import cv2
-            import torch
 
-            torch.set_num_threads(1)
             cv2.setNumThreads(1)
             model = load_model(settings.model, settings.device, settings.batch_size)
             size, threads = model.batch_size, _GPU_THREADS if model.on_gpu else self.size

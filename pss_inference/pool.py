@@ -43,8 +43,10 @@ def ahead(items: Iterator[T], count: int) -> Iterator[T]:
 def single_threaded() -> None:
     """Set up a process that has one core to itself."""
     import cv2
+    import threadpoolctl
 
     cv2.setNumThreads(1)
+    threadpoolctl.threadpool_limits(1)
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # The parent decides when to stop.
 
 

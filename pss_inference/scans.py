@@ -1,10 +1,9 @@
 """TIFF, JPEG, PNG and PDF files, read a page at a time. The content decides, not the name."""
 
 import io
-import os
 import warnings
-from collections.abc import Iterator, Sequence
-from contextlib import closing, contextmanager
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, suppress
 from functools import lru_cache
 from itertools import islice
 from pathlib import Path
@@ -12,7 +11,6 @@ from typing import BinaryIO
 
 import numpy as np
 import pypdfium2
-from natsort import natsorted, ns
 from PIL import ExifTags, Image, TiffImagePlugin, UnidentifiedImageError
 
 from pss_inference.errors import PssError, UnreadableError
@@ -23,7 +21,6 @@ PDF_LONG_SIDE = 2200
 Image.MAX_IMAGE_PIXELS = None  # Checked for each page below; Pillow checks only the first.
 
 _PAGES_UNTIL_REOPENED = 100  # PDFium keeps what it has parsed until the file is closed.
-_SYSTEM_FILES = {"thumbs.db", "desktop.ini"}
 _NEW_SUBFILE_TYPE, _REDUCED_IMAGE = 254, 1
 
 ScanData = Path | bytes
@@ -66,9 +63,41 @@ class PdfPage:
         for picture in islice(self._page.get_objects(), 50):
             if isinstance(picture, pypdfium2.PdfImage):
                 _check_size(*picture.get_px_size())
+        if scanned := self._sole_jpeg():
+            return scanned
         bitmap = self._page.render(scale=long_side / max(self._page.get_size()), grayscale=True)
         image: Image.Image = bitmap.to_pil().convert("L")
         return image
+
+    def _sole_jpeg(self) -> Image.Image | None:
+        """A page that shows one JPEG and nothing else decodes in a quarter of PDFium's time."""
+        raw, page = pypdfium2.raw, self._page
+        shown = (
+            one
+            for one in page.get_objects(max_depth=1)
+            if one.type != raw.FPDF_PAGEOBJ_TEXT
+            or raw.FPDFTextObj_GetTextRenderMode(one) != raw.FPDF_TEXTRENDERMODE_INVISIBLE
+        )
+        picture, other = next(shown, None), next(shown, None)
+        if not isinstance(picture, pypdfium2.PdfImage) or other or raw.FPDFPage_GetAnnotCount(page):
+            return None
+        left, bottom, right, top = page.get_bbox()
+        whole, (across, down) = (
+            (right - left, 0, 0, top - bottom, left, bottom),
+            picture.get_px_size(),
+        )
+        square = abs(across * whole[3] - down * whole[0]) < 0.01 * down * whole[0]
+        fills = np.allclose(picture.get_matrix().get(), whole, atol=1)
+        if not (square and fills and picture.get_filters() == ["DCTDecode"]):
+            return None
+        with suppress(OSError):  # PDFium makes the best of a damaged one.
+            jpeg = Image.open(io.BytesIO(picture.get_data()), formats=["JPEG"])
+            if jpeg.mode in ("L", "RGB") and jpeg.size == (across, down):
+                grey = _drafted(jpeg).convert("L")
+                # A dark one may be stored as a negative, which the PDF turns back.
+                if np.mean(grey.resize((32, 32), Image.Resampling.NEAREST)) > 128:
+                    return _turned(grey, page.get_rotation())
+        return None
 
     def text_within(self, left: float, top: float, right: float, bottom: float) -> str:
         """The sides are shares of the page as it is shown."""
@@ -77,6 +106,17 @@ class PdfPage:
         corners = (to_page(int(x * unit), int(y * unit)) for x, y in ((left, top), (right, bottom)))
         xs, ys = zip(*corners, strict=True)
         return str(self._text.get_text_bounded(min(xs), min(ys), max(xs), max(ys)))
+
+
+def _drafted(image: Image.Image) -> Image.Image:
+    """A JPEG is then decoded straight to grey, and no larger than needed."""
+    shrink = max(image.size) // PDF_LONG_SIDE or 1
+    image.draft("L", (image.width // shrink or 1, image.height // shrink or 1))
+    return image
+
+
+def _turned(image: Image.Image, clockwise: int) -> Image.Image:
+    return image.rotate(-clockwise, expand=True) if clockwise else image
 
 
 def _check_size(width: int, height: int) -> None:
@@ -132,9 +172,7 @@ class ImageScan:
         return self._image
 
     def grey(self, index: int) -> Image.Image:
-        image = self.frame(index)
-        shrink = max(image.size) // PDF_LONG_SIDE or 1
-        image.draft("L", (image.width // shrink or 1, image.height // shrink or 1))
+        image = _drafted(self.frame(index))
         x_dpi, y_dpi = resolution(image)
         grey = flatten(image).convert("L")
         if x_dpi != y_dpi:  # A fax's pixels are not square.
@@ -142,8 +180,7 @@ class ImageScan:
             size = round(grey.width * finer / x_dpi), round(grey.height * finer / y_dpi)
             grey = grey.resize(size, Image.Resampling.BILINEAR)
         # Pillow has turned a TIFF already, and removed its tag.
-        turn = exif_rotation(image)
-        return grey.rotate(-turn, expand=True) if turn else grey
+        return _turned(grey, exif_rotation(image))
 
 
 def exif_rotation(image: Image.Image) -> int:
@@ -236,43 +273,3 @@ def load_page(data: ScanData, index: int) -> Image.Image:
     """A page, from 0, in grey with square pixels."""
     with decoding():
         return recent_scan(data).grey(index)
-
-
-def scan_files(path: Path) -> list[Path]:
-    """The file itself, or a folder's files with scan2 before scan10, less the system's own."""
-    if not path.exists():
-        raise PssError(f"{path}: no such file or folder")
-    if not path.is_dir():
-        return [path]
-    files = [file for file in path.iterdir() if file.is_file() and not is_system_file(file)]
-    if not files:
-        raise PssError(f"{path}: the folder holds no files")
-    return natsorted(files, key=lambda file: file.name, alg=ns.IGNORECASE)
-
-
-def find_files(folders: Sequence[Path]) -> list[Path]:
-    """Each folder's files in sorted order, then those of its subfolders."""
-
-    def walk(folder: Path) -> Iterator[Path]:
-        entries = sorted(entry for entry in folder.iterdir() if not is_system_file(entry))
-        yield from (entry for entry in entries if entry.is_file())
-        for entry in entries:
-            if entry.is_dir():
-                yield from walk(entry)
-
-    files: list[Path] = []
-    for folder in folders:
-        found = list(walk(folder)) if folder.is_dir() else scan_files(folder)
-        if not found:
-            raise PssError(f"{folder}: the folder holds no files")
-        files += found
-    return list(dict.fromkeys(files))
-
-
-def is_system_file(path: Path) -> bool:
-    return path.name.startswith(".") or path.name.lower() in _SYSTEM_FILES
-
-
-def stream_name(path: Path) -> str:
-    """A file's or folder's name, as text that any consumer can take."""
-    return os.fsencode(path.absolute().name).decode(errors="replace") or "scan"

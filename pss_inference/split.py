@@ -8,7 +8,7 @@ from pathlib import Path
 from pss_inference.encoder import Encoder
 from pss_inference.events import Event, Position
 from pss_inference.features import Rejected
-from pss_inference.scans import scan_files, stream_name
+from pss_inference.folders import scan_files, stream_name
 from pss_inference.segmenter import StreamState, close, step
 
 

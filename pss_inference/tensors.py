@@ -9,6 +9,8 @@ from pss_inference.model import Device
 
 
 def choose_device(device: Device) -> torch.device:
+    # With more, results depend on the number of cores, and threads spin on a busy machine.
+    torch.set_num_threads(1)
     if device == "cpu" or not torch.cuda.is_available():
         if device == "cuda":
             raise PssError("no CUDA device is available: use --device cpu")

@@ -12,8 +12,9 @@ from aiokafka import AIOKafkaProducer, TopicPartition
 
 from pss_inference.errors import PssError, UnreadableError
 from pss_inference.events import Event, parse_event
+from pss_inference.folders import scan_files, stream_name
 from pss_inference.originals import extract_page
-from pss_inference.scans import count_pages, scan_files, stream_name
+from pss_inference.scans import count_pages
 from streams.access import Access
 from streams.topics import ensure_topics
 from streams.wire import EVENTS, MAX_NAME, MAX_RECORD, PAGES, page_headers

@@ -103,9 +103,9 @@ def _is_resent(entry: Entry, record: Record, index: int) -> bool:
 def _resumes(entry: Entry, record: Record, number: int | None) -> bool:
     if not entry.closed or entry.scan != record.scan:
         return False
-    if number:
-        return number > entry.closed.last_page
-    return entry.closed.reason == "idle"
+    # Only the `scan` header can tell more of an ended scan from a new one under its name.
+    unfinished = entry.closed.reason == "idle" or bool(record.scan and number)
+    return unfinished and (number is None or number > entry.closed.last_page)
 
 
 def dead_letter(record: Record, index: int, reason: str, page: int | None) -> tuple[str, str]:

@@ -66,7 +66,7 @@ def build_app(
         broker_max_poll_interval=7200,
         producer_request_timeout=60,
         producer_max_request_size=MAX_BATCH,
-        producer_compression_type="lz4",
+        producer_compression_type="zstd",
     )
     changelog = app.topic(
         TABLE,

@@ -7,6 +7,7 @@ import time
 import img2pdf
 import numpy as np
 import pikepdf
+import pypdfium2
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -15,11 +16,12 @@ from rapidfuzz import fuzz
 
 from pss_inference.errors import UnreadableError
 from pss_inference.features import Blank, Reading, Separator
+from pss_inference.folders import scan_files
 from pss_inference.originals import build_pdf, extract_page
 from pss_inference.pool import MEMORY_LIMIT, Pool
 from pss_inference.reading.page import read_page
 from pss_inference.reading.settings import Reader
-from pss_inference.scans import count_pages, load_page, scan_files
+from pss_inference.scans import count_pages, load_page
 
 
 def saved(image, kind, **options):
@@ -90,6 +92,15 @@ def test_a_page_reads_the_same_however_it_is_saved(sample, kind):
     written = build_pdf([(data, 0)])
     assert np.abs(thumbnail(written) - thumbnail(data)).mean() < 4
     assert written == build_pdf([(data, 0)])
+
+
+@pytest.mark.parametrize("change", [b"", b"0 g 0 0 200 200 re f"])
+def test_a_jpeg_in_a_pdf_looks_as_it_is_rendered(sample, change):
+    with pikepdf.open(io.BytesIO(pdf(sample.pages[0].convert("RGB"), 90))) as file:
+        file.pages[0].contents_add(change)
+        file.save(out := io.BytesIO())
+    rendered = pypdfium2.PdfDocument(out.getvalue())[0].render(scale=3).to_pil()
+    assert np.abs(thumbnail(out.getvalue()) - thumbnail(saved(rendered, "PNG"))).mean() < 2
 
 
 def embedded(data):

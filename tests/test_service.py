@@ -9,7 +9,7 @@ import pytest
 import bus
 from bus import outline
 from conftest import of_type, page_files, pss, split_events, starts
-from pss_inference.scans import find_files
+from pss_inference.folders import find_files
 from streams import processes
 from streams.ledger import Entry
 from streams.wire import DEAD_LETTERS, TABLE

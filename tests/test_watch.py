@@ -79,6 +79,10 @@ def test_a_file_that_grows_after_it_was_moved_continues_its_stream(broker, inbox
         bus.wait_for((inbox / "pss-done/slow.tif").exists)
         os.pwrite(file.fileno(), tiff(sample.pages[:5]), 0)
         first, second = of_type(bus.events_once(broker, "stream.closed", 2), "stream.closed")
+        bus.wait_for((inbox / "pss-done/slow.tif").exists)
+        os.utime(file.fileno())  # As a backup or a virus scanner may.
+        time.sleep(5)
+    assert closed(broker) == [("slow.tif", 2), ("slow.tif", 3)]
     assert (first["pages"], second["pages"], second["continues"]) == (2, 3, first["stream_id"])
 
 

@@ -12,9 +12,9 @@ from pss_inference.encoder import Encoder
 from pss_inference.errors import PssError
 from pss_inference.events import DocumentStarted, Position
 from pss_inference.features import Array, EncodedPage, Features, Reading, Rejected
+from pss_inference.folders import find_files
 from pss_inference.model import Model
 from pss_inference.progress import track
-from pss_inference.scans import find_files
 from pss_inference.segmenter import Judge, StreamState, close, step
 from training.documents import Document
 

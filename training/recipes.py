@@ -7,11 +7,11 @@ from pathlib import Path
 import torch
 
 from pss_inference.errors import PssError
+from pss_inference.folders import find_files
 from pss_inference.model import Device, read_model
 from pss_inference.paper.networks import Vgg
 from pss_inference.reading.settings import Reader
 from pss_inference.reading.traineddata import language_files
-from pss_inference.scans import find_files
 from pss_inference.tensors import choose_device
 from training import paper as papers
 from training.default import adapting, scratch
@@ -54,7 +54,6 @@ def paper(job: Job) -> None:
 
 def from_scratch(job: Job) -> None:
     files, device = job.start()
-    torch.set_num_threads(1)  # So that the weights do not depend on the number of cores.
     backbone = scratch.imagenet_backbone().to(device)
     examples = scratch.gather(files, backbone, Reader(languages=job.languages), job.cache, job.seed)
     scratch.train(examples, backbone, job.seed).save(job.out)

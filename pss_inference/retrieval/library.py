@@ -15,12 +15,12 @@ import numpy as np
 from pss_inference.encoder import Encoder, Encoding
 from pss_inference.errors import PssError, UnreadableError
 from pss_inference.features import EncodedPage, Features, Rejected
+from pss_inference.folders import find_files, stream_name
 from pss_inference.progress import track
 from pss_inference.retrieval import paper
 from pss_inference.retrieval.search import Answer, Match, Searcher
 from pss_inference.retrieval.store import Store
 from pss_inference.retrieval.summary import Summary, summarise
-from pss_inference.scans import find_files, stream_name
 
 log = logging.getLogger(__name__)
 

@@ -9,7 +9,8 @@ from pathlib import Path
 from natsort import natsorted, ns
 
 from pss_inference.atomic import free_name, write_whole
-from pss_inference.scans import is_system_file, version_of
+from pss_inference.folders import is_system_file
+from pss_inference.scans import version_of
 
 DONE, FAILED = "pss-done", "pss-failed"
 

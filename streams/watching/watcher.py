@@ -252,10 +252,19 @@ class Watcher:
             elif file.moved and file.moved[0] != key:
                 with suppress(FileNotFoundError):
                     if self._inbox.version(_path(file.moved[0])) != file.version:
-                        self._inbox.move(_path(file.moved[0]), _path(key))
+                        self._recall(key, _path(file.moved[0]))
         used = {file.stream for file in files.values()}
         for key in [key for key in streams if streams[key].closed and key not in used]:
             del streams[key]
+
+    def _recall(self, key: str, moved: Path) -> None:
+        files, streams = self._progress.files, self._progress.streams
+        back = _key(self._inbox.move(moved, _path(key)))  # Another name, if its own is taken.
+        files[back] = file = files.pop(key)
+        if file.stream == key:
+            streams[back], file.stream = streams.pop(key), back
+        file.moved = None
+        self._save()
 
 
 def _stream_name(key: str) -> str:
