@@ -15,7 +15,7 @@ demo: install
 
 test:
 	@deploy/setup.sh --tests
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses 2 --dist loadfile
 
 lint: install
 	$(BIN)/ruff check .

@@ -4,7 +4,8 @@ import asyncio
 import io
 import tempfile
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterator
+from itertools import islice
 from pathlib import Path
 from typing import Literal
 
@@ -20,7 +21,7 @@ from pss_inference.originals import extract_page
 from pss_inference.scans import load_page
 from streams import processes
 
-_LARGE = 5 * 2**20
+_LARGE, _BACKLOG = 5 * 2**20, 2000
 
 
 def megabytes(worker: processes.Service) -> float:
@@ -42,31 +43,40 @@ def grainy(record: bytes) -> bytes:
     return out.getvalue()
 
 
-def watch(worker: processes.Service, marks: Iterable[int]) -> Iterator[list[str]]:
-    for mark in marks:
+def watch(
+    worker: processes.Service, pages: int, feed: Callable[[int], None]
+) -> Iterator[list[str]]:
+    for mark in range(pages // 10, pages + 1, pages // 10):
         peak = 0.0
         while (counts := worker.metrics())["pss_pages_total"] < mark or not peak:
             peak = max(peak, megabytes(worker))
+            feed(int(counts["pss_pages_total"]))
             time.sleep(1)
         entries = counts["pss_open_streams"] + counts["pss_closed_streams"]
         yield [f"{mark:,}", f"{peak:.0f}", f"{entries:.0f}"]
 
 
 def main(documents: Path, case: Literal["long", "large", "short"], pages: int = 5000) -> None:
-    """A backlog of PAGES: in 20 streams, the same at 5 MB each, or each a stream of its own."""
+    """PAGES in 20 streams, the same at 5 MB each, or each a stream of its own."""
     with tempfile.TemporaryDirectory() as name, processes.broker(Path(name, "kafka")) as address:
-        count = {"long": 400, "large": 8, "short": 1}[case]
-        places = baseline.pages_of(make_stack(documents, "group4", count, Path(name)))
-        records = [extract_page(*page) for page in places]
+        records = [b"unreadable"]  # It opens and closes a stream like any page, but sooner.
+        if case != "short":
+            stack = make_stack(documents, "group4", 400 if case == "long" else 8, Path(name))
+            records = [extract_page(*page) for page in baseline.pages_of(stack)]
         if case == "large":
             records = [*map(grainy, records)]
-        if case == "short":  # Blank pages open and close streams like any others, but sooner.
-            Image.new("L", (85, 110), 255).save(blank := io.BytesIO(), "PNG")
-            records = [blank.getvalue()]
-        sent = traffic.interleaved(records, pages, pages if case == "short" else 20, case)
-        asyncio.run(traffic.publish(address, sent))
+        waiting = traffic.interleaved(records, pages, pages if case == "short" else 20, case)
+        sent = 0
+
+        def feed(decided: int) -> None:
+            nonlocal sent
+            if decided + _BACKLOG / 2 > sent and (more := [*islice(waiting, _BACKLOG)]):
+                asyncio.run(traffic.publish(address, more))
+                sent += len(more)
+
+        feed(0)
         with processes.worker(address, "--remember-seconds", 30) as worker:
-            rows = [*watch(worker, range(pages // 10, pages + 1, pages // 10))]
+            rows = [*watch(worker, pages, feed)]
     print_table([["Pages", "Peak MB since the row before", "Table entries"], *rows])
 
 

@@ -31,5 +31,3 @@ def main() -> None:
     except (PssError, OSError) as error:
         print(f"pss: {error}", file=sys.stderr)
         sys.exit(1)
-    finally:
-        gc.freeze()  # And so would the exit.

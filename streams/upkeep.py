@@ -61,7 +61,7 @@ class Upkeep:
         self._app, self._table, self._agent, self._probe = app, table, agent, probe
         self._metrics, self._timing = metrics, timing
         self._connected_since = self._caught_up = time.monotonic()
-        self._forgot: dict[int, int] = {}
+        self._next_sweep = 0.0
 
     def healthy(self) -> bool:
         """Whether it has lately decided a page, or known that there is none to decide."""
@@ -109,6 +109,9 @@ class Upkeep:
                 await self._mark(*split_key(key), IDLE_SINCE, self._table.data[key].applied[0])
 
     async def _forget_closed_streams(self) -> None:
+        if time.monotonic() < self._next_sweep:  # Each marker costs a pass over the table.
+            return
+        self._next_sweep = time.monotonic() + self._timing.remember_seconds / 10
         through: dict[int, int] = {}
         before = time.monotonic() - self._timing.remember_seconds
         for key in takewhile(lambda key: self._table.closed[key] < before, self._table.closed):
@@ -117,9 +120,7 @@ class Upkeep:
             if offset < self._app.committed(TP(PAGES, partition)):
                 through[partition] = max(offset, through.get(partition, 0))
         for partition, offset in through.items():
-            if self._forgot.get(partition) != offset:
-                self._forgot[partition] = offset
-                await self._mark(partition, "pss", FORGET_THROUGH, offset)
+            await self._mark(partition, "pss", FORGET_THROUGH, offset)
 
     async def _mark(self, partition: int, stream: str, header: str, offset: int) -> None:
         headers = [(header, str(offset).encode())]

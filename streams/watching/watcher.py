@@ -14,12 +14,9 @@ import uuid
 from contextlib import closing, suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
-from urllib.parse import quote_from_bytes, unquote_to_bytes
 
 from aiokafka import AIOKafkaProducer
 from aiokafka.errors import KafkaError
-from pydantic import BaseModel, Field, ValidationError
 
 from pss_inference.atomic import locked, write_whole
 from pss_inference.errors import PssError, UnreadableError
@@ -32,6 +29,7 @@ from streams.running import in_thread, stop_signal, until_first_ends
 from streams.topics import ensure_topics
 from streams.watching import checking
 from streams.watching.inbox import DONE, Inbox, Version
+from streams.watching.progress import Outgoing, Progress, Taken, key_of, name_of, path_of
 
 log = logging.getLogger(__name__)
 
@@ -46,36 +44,6 @@ class Patience:
     give_up_seconds: float = 600
 
 
-class _Stream(BaseModel):
-    scan: str = Field(default_factory=lambda: uuid.uuid4().hex)
-    pages: int = 0
-    closed: bool = False
-
-
-class _File(BaseModel):
-    stream: str
-    version: Version = (-1, 0)  # That of which every page has been sent.
-    sent: int = 0
-    marks: tuple[str, str] = ("", "")  # Of the first and the latest page sent.
-    may_grow: bool = False
-    moved: tuple[str, float] | None = None  # Where to, and when.
-
-
-class _Progress(BaseModel):
-    format: Literal[1] = 1
-    files: dict[str, _File] = {}
-    streams: dict[str, _Stream] = {}
-
-
-def _key(name: Path) -> str:
-    """Any file name, even one that is not UTF-8, as text."""
-    return quote_from_bytes(os.fsencode(name))
-
-
-def _path(key: str) -> Path:
-    return Path(os.fsdecode(unquote_to_bytes(key)))
-
-
 class Watcher:
     def __init__(
         self, inbox: Inbox, patience: Patience, producer: AIOKafkaProducer, pool: Pool, work: Path
@@ -83,11 +51,7 @@ class Watcher:
         self._inbox, self._patience, self._producer = inbox, patience, producer
         self._pool, self._work = pool, work
         self._saved = inbox.folder / HIDDEN / "progress.json"
-        try:
-            text = self._saved.read_bytes() if self._saved.exists() else b"{}"
-            self._progress = _Progress.model_validate_json(text)
-        except ValidationError:
-            raise PssError(f"{self._saved}: damaged, or from a later release of pss") from None
+        self._progress = Progress.read(self._saved)
         self._faults: dict[Path, tuple[Version, str, bool]] = {}  # And whether it may be a scan.
         self.metrics = WatchMetrics()
 
@@ -115,7 +79,7 @@ class Watcher:
         self._faults = {name: self._faults[name] for name in self._faults.keys() & names}
         blocked: set[Path] = set()
         # A file that a crash interrupted goes first, so that its pages get the same numbers.
-        for name in sorted(names, key=lambda name: _key(name) not in self._progress.files):
+        for name in sorted(names, key=lambda name: key_of(name) not in self._progress.files):
             in_subfolder = name.parent != Path()
             # Files that are copied to a subfolder together arrive in any order.
             if in_subfolder and (name.parent in blocked or folders[name.parent] < _FINISHED):
@@ -124,7 +88,7 @@ class Watcher:
                 blocked.add(name.parent)
         settled = max(self._patience.settle_seconds, _FINISHED)
         for key in list(self._progress.streams):
-            name = _path(key)
+            name = path_of(key)
             if not key.endswith("/"):
                 if name not in quiet:  # Someone else has taken the file away.
                     await self._close(key)
@@ -135,7 +99,7 @@ class Watcher:
 
     async def _handle(self, name: Path, quiet: float) -> bool:
         """False if the pages after this file's must wait for it."""
-        version, known = self._inbox.versions[name], self._progress.files.get(_key(name))
+        version, known = self._inbox.versions[name], self._progress.files.get(key_of(name))
         given_up = quiet >= self._patience.give_up_seconds
         if known and known.version == version and not known.moved:
             if quiet >= (self._patience.settle_seconds if known.may_grow else _FINISHED):
@@ -185,10 +149,10 @@ class Watcher:
     async def _records(self, copy: Path, indexes: range) -> list[bytes | str]:
         return await asyncio.wrap_future(self._pool.submit(checking.records, copy, indexes))
 
-    async def _identify(self, name: Path, copy: Path, contents: checking.Contents) -> _File:
+    async def _identify(self, name: Path, copy: Path, contents: checking.Contents) -> Taken:
         """The same scan, perhaps grown, if it begins with the pages that were sent."""
         files, streams = self._progress.files, self._progress.streams
-        known = files.get(_key(name))
+        known = files.get(key_of(name))
         if known and contents.pages >= known.sent + bool(known.moved):
             ends = [range(i, i + 1) for i in (0, known.sent - 1) if known.sent]
             marks = [checking.digest((await self._records(copy, end))[0]) for end in ends]
@@ -196,46 +160,46 @@ class Watcher:
                 known.may_grow |= known.version[0] >= 0
                 known.moved = None
                 return known
-        await self._close(_key(name))
-        streams.pop(_key(name), None)
+        await self._close(key_of(name))
+        streams.pop(key_of(name), None)
         joins_folder = contents.pages == 1 and name.parent != Path()
-        stream = _key(name.parent) + "/" if joins_folder else _key(name)
+        stream = key_of(name.parent) + "/" if joins_folder else key_of(name)
         if stream not in streams or streams[stream].closed:
-            streams[stream] = _Stream()
+            streams[stream] = Outgoing()
         may_grow = contents.is_tiff and contents.pages < _FEW_PAGES
-        files[_key(name)] = _File(stream=stream, may_grow=may_grow)
-        return files[_key(name)]
+        files[key_of(name)] = Taken(stream=stream, may_grow=may_grow)
+        return files[key_of(name)]
 
     async def _send(self, key: str, records: list[bytes]) -> None:
         stream = self._progress.streams[key]
         pages = list(enumerate(records, stream.pages + 1))
-        await send_pages(self._producer, _stream_name(key), stream.scan, pages)
+        await send_pages(self._producer, name_of(key), stream.scan, pages)
         stream.pages, stream.closed = stream.pages + len(pages), False
         self.metrics.published.inc(len(pages))
 
     async def _close(self, key: str) -> None:
         if (stream := self._progress.streams.get(key)) and not stream.closed:
-            await send_pages(self._producer, _stream_name(key), stream.scan, [(None, b"")])
+            await send_pages(self._producer, name_of(key), stream.scan, [(None, b"")])
             stream.closed = True
             self._save()
-            print(f"{_stream_name(key)}\t{stream.pages} pages", flush=True)
+            print(f"{name_of(key)}\t{stream.pages} pages", flush=True)
 
-    async def _finish(self, name: Path, file: _File) -> None:
+    async def _finish(self, name: Path, file: Taken) -> None:
         if self._inbox.version(name) == file.version:
-            await self._close(_key(name))
-            file.moved = _key(self._inbox.move(name, DONE / name)), time.time()
+            await self._close(key_of(name))
+            file.moved = key_of(self._inbox.move(name, DONE / name)), time.time()
             self._save()
 
     async def _give_up(self, name: Path, reason: str, may_be_scan: bool) -> None:
         if self._inbox.version(name) != self._faults[name][0]:
             return
-        for key in (_key(name), _key(name.parent) + "/"):
+        for key in (key_of(name), key_of(name.parent) + "/"):
             if may_be_scan and (stream := self._progress.streams.get(key)) and not stream.closed:
                 await self._send(key, [b""])  # A rejected page, which flags its document.
                 break
-        await self._close(_key(name))
+        await self._close(key_of(name))
         moved = self._inbox.set_aside(name, reason)
-        self._progress.files.pop(_key(name), None)
+        self._progress.files.pop(key_of(name), None)
         self._save()
         self.metrics.set_aside.inc()
         log.error("%s: %s; it is set aside as %s", name, reason, moved)
@@ -244,31 +208,27 @@ class Watcher:
         """A scanner that still holds a file open goes on writing to it wherever it has gone."""
         files, streams = self._progress.files, self._progress.streams
         for key, file in list(files.items()):
-            if not file.moved and not os.path.lexists(self._inbox.folder / _path(key)):
+            if not file.moved and not os.path.lexists(self._inbox.folder / path_of(key)):
                 self._saved.stat()  # Or the share has gone, and not the file.
                 file.moved = key, time.time()
             if file.moved and time.time() - file.moved[1] > self._patience.give_up_seconds:
                 del files[key]
             elif file.moved and file.moved[0] != key:
                 with suppress(FileNotFoundError):
-                    if self._inbox.version(_path(file.moved[0])) != file.version:
-                        self._recall(key, _path(file.moved[0]))
+                    if self._inbox.version(path_of(file.moved[0])) != file.version:
+                        self._recall(key, path_of(file.moved[0]))
         used = {file.stream for file in files.values()}
         for key in [key for key in streams if streams[key].closed and key not in used]:
             del streams[key]
 
     def _recall(self, key: str, moved: Path) -> None:
         files, streams = self._progress.files, self._progress.streams
-        back = _key(self._inbox.move(moved, _path(key)))  # Another name, if its own is taken.
+        back = key_of(self._inbox.move(moved, path_of(key)))  # Another name, if its own is taken.
         files[back] = file = files.pop(key)
         if file.stream == key:
             streams[back], file.stream = streams.pop(key), back
         file.moved = None
         self._save()
-
-
-def _stream_name(key: str) -> str:
-    return unquote_to_bytes(key.rstrip("/"))[-300:].decode(errors="replace")
 
 
 async def watch(access: Access, folder: Path, patience: Patience, listener: Listener) -> None:
