@@ -57,9 +57,9 @@ async def until_closed(address: str, streams: int, name: str = "") -> dict[str, 
 
 def run_through(address: str, pages: Iterable[Sent], streams: int, name: str) -> dict[str, Any]:
     async def both() -> dict[str, Any]:
-        _, events = await asyncio.gather(
-            publish(address, pages), until_closed(address, streams, name)
-        )
+        publishing = asyncio.create_task(publish(address, pages))
+        events = await until_closed(address, streams, name)
+        await publishing
         return events
 
     return asyncio.run(both())

@@ -95,7 +95,7 @@ class PdfPage:
             if jpeg.mode in ("L", "RGB") and jpeg.size == (across, down):
                 grey = _drafted(jpeg).convert("L")
                 # A dark one may be stored as a negative, which the PDF turns back.
-                if np.mean(grey.resize((32, 32), Image.Resampling.NEAREST)) > 128:
+                if np.asarray(grey.resize((32, 32), Image.Resampling.NEAREST)).mean() > 128:
                     return _turned(grey, page.get_rotation())
         return None
 
