@@ -14,11 +14,10 @@ from pss_inference.encoder import Encoder, Encoding
 from pss_inference.events import DocumentStarted
 from pss_inference.folders import find_files
 from pss_inference.model import SHIPPED
-from pss_inference.scans import count_pages
 from streams.processes import PSS
 from training import scores
 from training.decisions import Decisions, decide
-from training.scanning import scan_as_one
+from training.scanning import pages_of, scan_as_one
 
 APART = "tobacco800"
 
@@ -30,7 +29,7 @@ def through_split(encoder: Encoder, model: Path, source: Path, folder: Path) -> 
     events = map(json.loads, subprocess.check_output(command).splitlines())
     cuts = [event["data"]["page"] for event in events if event["type"] == DocumentStarted.type]
     # Events hold no probability for a page left uncut, so the stack is decided once more here.
-    places = [(file, index) for file in files for index in range(count_pages(file))]
+    places = list(pages_of(files))
     encoded = encoder.encode_all((stack, index) for index in range(len(places)))
     decisions = decide(encoder.model, source.name, zip(places, encoded, strict=True))
     if cuts != (np.flatnonzero(decisions.cuts) + 1).tolist():

@@ -14,13 +14,14 @@ import numpy as np
 
 from pss_inference.folders import scan_files
 from pss_inference.pool import single_threaded, usable_cores
-from pss_inference.scans import count_pages, load_page
+from pss_inference.scans import load_page
+from training.scanning import pages_of
 
 Pages = Sequence[tuple[Path, int]]
 
 
-def pages_of(scan: Path) -> list[tuple[Path, int]]:
-    return [(file, index) for file in scan_files(scan) for index in range(count_pages(file))]
+def pages_in(scan: Path) -> list[tuple[Path, int]]:
+    return list(pages_of(scan_files(scan)))
 
 
 @cache
@@ -66,4 +67,4 @@ def seconds_per_page(pages: Pages, sample: int) -> float:
 
 if __name__ == "__main__":
     with _pool() as cold:
-        list(cold.map(_one_page, pages_of(Path(sys.argv[1]))))
+        list(cold.map(_one_page, pages_in(Path(sys.argv[1]))))

@@ -77,7 +77,7 @@ def main(documents: Path, pages: int = 400) -> None:
             subprocess.run([sys.executable, "-m", "benchmarks.baseline", short], check=True)
         with timed(timings, "split"):
             split(short, folder / "out")
-        places = baseline.pages_of(make_stack(documents, "group4", pages, folder))
+        places = baseline.pages_in(make_stack(documents, "group4", pages, folder))
         one_page = baseline.seconds_per_page(places[:PACED_PAGES], 16)
         records = [extract_page(*page) for page in places]
         with processes.broker(folder / "kafka") as address:

@@ -62,7 +62,7 @@ def main(documents: Path, case: Literal["long", "large", "short"], pages: int = 
         records = [b"unreadable"]  # It opens and closes a stream like any page, but sooner.
         if case != "short":
             stack = make_stack(documents, "group4", 400 if case == "long" else 8, Path(name))
-            records = [extract_page(*page) for page in baseline.pages_of(stack)]
+            records = [extract_page(*page) for page in baseline.pages_in(stack)]
         if case == "large":
             records = [*map(grainy, records)]
         waiting = traffic.interleaved(records, pages, pages if case == "short" else 20, case)

@@ -34,7 +34,7 @@ def split(stack: Path, out: Path) -> None:
 
 
 def service(stack: Path, folder: Path, timings: Timings) -> None:
-    records = [extract_page(*page) for page in baseline.pages_of(stack)]
+    records = [extract_page(*page) for page in baseline.pages_in(stack)]
     streams = min(STREAMS, len(records))
     with processes.broker(folder / "kafka") as address, processes.worker(address):
         with (
@@ -52,7 +52,7 @@ def main(scans: Path, form: Form = "group4", pages: int = 400, baseline_pages: i
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         stack = make_stack(scans, form, pages, folder) if scans.is_dir() else scans
-        places = baseline.pages_of(stack)
+        places = baseline.pages_in(stack)
         slow = baseline.seconds_per_page(places, baseline_pages) * len(places) / usable_cores()
         timings = {"Baseline": slow}
         with timed(timings, "pss split, start to exit"):

@@ -52,7 +52,7 @@ def train(
 @grouped
 def evaluate(
     folders: Folders,
-    deciding: options.Deciding,
+    judging: options.Judging,
     as_json: options.Json = False,
     report: Annotated[
         Path | None, option("report", "Write an HTML page with plots and each mistake.")
@@ -64,7 +64,7 @@ def evaluate(
     from training.decisions import decide_folders
 
     # In filed documents, but not on a scanner, a text layer comes and goes with the document.
-    with closing(deciding.encoder(text_layer=False)) as encoder:
+    with closing(judging.encoder(text_layer=False)) as encoder:
         streams = decide_folders(encoder, folders)
     if as_json:
         print(json.dumps(scores.summary(streams)))

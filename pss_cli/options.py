@@ -76,9 +76,6 @@ class Computing:
         int | None, option("batch-size", "Default: 16 on a GPU, or else 1.", min=1, max=256)
     ] = None
     languages: Languages = LANGUAGES
-    text_layer: Annotated[
-        bool, option("text-layer/--no-text-layer", "Use a PDF's own text where it is sound.")
-    ] = True
 
     def encoder(self, **changes: Any) -> "Encoder":
         from pss_inference.encoder import Encoder, Encoding
@@ -87,10 +84,22 @@ class Computing:
 
 
 @dataclass(frozen=True)
-class Deciding(Computing):
+class Reading(Computing):
+    text_layer: Annotated[
+        bool, option("text-layer/--no-text-layer", "Use a PDF's own text where it is sound.")
+    ] = True
+
+
+@dataclass(frozen=True)
+class Judging(Computing):
     model: Annotated[
         Path | None, option("model", "A folder from `pss train`. Default: the shipped model.")
     ] = None
+
+
+@dataclass(frozen=True)
+class Deciding(Reading, Judging):
+    """All that decides where a stream is cut."""
 
 
 @dataclass(frozen=True)

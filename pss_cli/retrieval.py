@@ -24,11 +24,11 @@ Index = Annotated[Path, option("index", "The index's folder.")]
 _SHOWN_PAGES = 6
 
 
-def _library(index: Path, create: bool, computing: options.Computing) -> "Library":
+def _library(index: Path, create: bool, reading: options.Reading) -> "Library":
     from pss_inference.encoder import Encoding
     from pss_inference.retrieval.library import Library
 
-    return Library(index, create, Encoding(**asdict(computing)))
+    return Library(index, create, Encoding(**asdict(reading)))
 
 
 @app.command()
@@ -37,7 +37,7 @@ def index(
     context: typer.Context,
     index: Index,
     kafka: options.Kafka,
-    computing: options.Computing,
+    reading: options.Reading,
     paths: Annotated[
         list[Path] | None, typer.Argument(help="Documents, one file each, in folders by type.")
     ] = None,
@@ -51,7 +51,7 @@ def index(
         raise PssError("give files or folders, or --broker")
     if follows:
         os.nice(19)  # On one machine, splitting goes first.
-    with Problems() as problems, _library(index, not remove, computing) as library:
+    with Problems() as problems, _library(index, not remove, reading) as library:
         if remove:
             for path in paths or ():
                 try:
@@ -87,7 +87,7 @@ def _print(query: str, answer: "Answer", as_json: bool) -> None:
 def similar(
     documents: Annotated[list[str], typer.Argument(help="Files, or indexed documents.")],
     index: Index,
-    computing: options.Computing,
+    reading: options.Reading,
     top: Annotated[int, option("top", min=1)] = 10,
     as_json: options.Json = False,
     method: Annotated[
@@ -99,7 +99,7 @@ def similar(
     size: Annotated[int, option("size", "Their topics or visual words.", min=2, max=4096)] = 128,
 ) -> None:
     """Find the indexed documents that are most like each of these."""
-    with Problems() as problems, _library(index, False, computing) as library:
+    with Problems() as problems, _library(index, False, reading) as library:
         for document in documents:
             try:
                 if method == "default":

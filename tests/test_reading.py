@@ -18,7 +18,6 @@ from conftest import of_type, pss, split_events, starts
 from pss_inference.batching import Batcher
 from pss_inference.encoder import Encoder, Encoding
 from pss_inference.features import Blank, Reading, Separator
-from pss_inference.loading import load_model
 from pss_inference.reading.ocr import line_reader
 from pss_inference.reading.page import read_image, read_page
 from pss_inference.reading.settings import Reader
@@ -208,6 +207,6 @@ def test_a_pages_features_do_not_depend_on_its_batch(sample):
     with closing(Encoder(Encoding(device="cpu", batch_size=4))) as encoder:
         together = [page.model_dump_json() for page in encoder.encode_all(places)]
         assert [encoder.submit(*place).result().model_dump_json() for place in places] == together
-    model = load_model(device="cpu", batch_size=4)
-    backwards = model.encode([read_page(*place, Reader()) for place in places[::-1]])
+        readings = [encoder.pool.submit(read_page, *place, Reader()).result() for place in places]
+        backwards = encoder.model.encode(readings[::-1])
     assert [page.model_dump_json() for page in backwards[::-1]] == together

@@ -70,7 +70,7 @@ def test_adding_twice_changes_nothing_and_documents_can_be_removed(filed, index)
     before, letters = dump(), sorted(filed.glob("documents/letter/*"))
     assert pss("index", filed / "documents", "--index", index).stdout == "" and dump() == before
     with Library(index) as reader:
-        assert len(reader.similar(letters[0]).matches) == 7
+        assert len(reader.similar(letters[0]).matches) == len([*filed.rglob("*.tif")]) - 1
         pss("index", "--remove", letters[1], filed / "documents/invoice", "--index", index)
         assert {one.document for one in reader.similar(letters[0]).matches} == {
             *map(str, letters[2:])

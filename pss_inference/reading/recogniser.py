@@ -71,12 +71,10 @@ def build_recogniser(language: Language) -> onnxruntime.InferenceSession:
         opset_imports=[helper.make_opsetid("", 17), helper.make_opsetid("com.microsoft", 1)],
         ir_version=9,
     )
-    return session(model.SerializeToString())
-
-
-def session(model: bytes | str) -> onnxruntime.InferenceSession:
-    """On one thread, since every core has a process of its own."""
     onnxruntime.disable_telemetry_events()
     options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads, options.enable_mem_pattern = 1, False
-    return onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
+    options.intra_op_num_threads = 1  # Every core has a process of its own.
+    options.enable_mem_pattern = False  # It would keep a plan for every width of line.
+    return onnxruntime.InferenceSession(
+        model.SerializeToString(), options, ["CPUExecutionProvider"]
+    )

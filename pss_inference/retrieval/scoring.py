@@ -1,10 +1,10 @@
 """How alike two documents are."""
 
 import re
+from collections import Counter
 from collections.abc import Sequence
 
 import numpy as np
-from rapidfuzz import fuzz
 
 from pss_inference.features import Array
 from pss_inference.retrieval.summary import BUCKETS, LOOK, Summary, unit
@@ -70,16 +70,21 @@ class Weighting:
         return np.where(worded, words[0] @ words[1].T, (looks[0] @ looks[1].T).clip(0) ** 2)
 
 
+def _grams(text: str, pattern: str, size: int) -> Counter[str]:
+    runs = re.findall(pattern, text.lower())
+    return Counter(run[i : i + size] for run in runs for i in range(max(len(run) - size + 1, 1)))
+
+
 def is_rescan(query: Summary, other: Summary) -> bool:
-    """The same pages with the same words. Two uses of one form differ in their numbers."""
-    if len(query.pages) != len(other.pages):
+    """The same pages with the same words. Two uses of one form differ in their numbers.
+
+    Order does not count, since a little skew changes that of a table's cells.
+    """
+    if len(query.pages) != len(other.pages) or len(query.body) < 10:
         return False
-    for pattern, least in ((r"[^\W\d_]", 85), (r"\d", 85)):
-        pairs = [
-            ["".join(re.findall(pattern, page.text.lower())) for page in pair]
-            for pair in zip(query.pages, other.pages, strict=True)
-        ]
-        lengths = [len(a) + len(b) + 1 for a, b in pairs]
-        if np.average([fuzz.ratio(a, b) for a, b in pairs], weights=lengths) < least:
+    texts = ["\n".join(page.text for page in one.pages) for one in (query, other)]
+    for pattern, size, least in ((r"[^\W\d_]{2,}", 3, 0.8), (r"\d{2,}", 2, 0.88)):
+        a, b = (_grams(text, pattern, size) for text in texts)
+        if 2 * (a & b).total() + 2 < least * (a.total() + b.total()):
             return False
-    return len(query.body) >= 10
+    return True
