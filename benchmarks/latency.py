@@ -16,7 +16,7 @@ import psutil
 import typer
 
 from benchmarks import baseline, traffic
-from benchmarks.speed import Timings, split, timed
+from benchmarks.speed import STREAMS, Timings, split, timed
 from benchmarks.stacks import make_stack
 from pss_cli.printing import print_table
 from pss_inference.events import DocumentStarted, StreamClosed
@@ -25,7 +25,7 @@ from streams import processes
 from streams.access import Access
 from streams.client import follow_events
 
-PAGES_A_SECOND, PACED_PAGES, STREAMS = 2, 100, 64
+PAGES_A_SECOND, PACED_PAGES = 2, 100
 
 
 async def waits(address: str, records: Sequence[bytes]) -> list[float]:
