@@ -19,7 +19,7 @@ from pss_inference.errors import PssError, UnreadableError
 
 T = TypeVar("T")
 TIME_LIMIT = 60.0  # Seconds for one page.
-MEMORY_LIMIT = 3 * 2**30  # For one process. An A0 page in colour at 300 dpi takes about half.
+MEMORY_LIMIT = 3 * 2**30  # For one process. An A0 page in colour at 300 dpi fits.
 
 # Processes are forked from one that has loaded the readers, so they start at once and share pages.
 _CONTEXT = multiprocessing.get_context("forkserver")
