@@ -5,8 +5,7 @@ import json
 import shutil
 import subprocess
 import tempfile
-import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -16,23 +15,14 @@ from PIL import Image
 
 from benchmarks.speed import Timings, split, timed
 from benchmarks.stacks import make_stack
+from benchmarks.traffic import wait_for
 from pss_inference.scans import count_pages
 from streams import processes
 from streams.broker import free_port
 
-_PATIENCE = 600
-
 
 def pdfs_in(folder: Path) -> dict[str, str]:
     return {pdf.name: hashlib.sha256(pdf.read_bytes()).hexdigest() for pdf in folder.glob("*.pdf")}
-
-
-def _wait_for(condition: Callable[[], object], pause: float = 0.1) -> None:
-    deadline = time.monotonic() + _PATIENCE
-    while not condition():
-        if time.monotonic() > deadline:
-            raise TimeoutError
-        time.sleep(pause)
 
 
 @contextmanager
@@ -51,10 +41,10 @@ def through_up(stack: Path, folder: Path, documents: int) -> float:
     """Seconds from dropping the stack into a running system to its last PDF."""
     inbox, out, timings = folder / "inbox", folder / "out", Timings()
     with up(folder) as process:
-        _wait_for(inbox.exists)
+        wait_for(inbox.exists)
         with Image.open(stack) as first:
             first.save(inbox / "warm.png")
-        _wait_for((out / "warm-00001.pdf").exists)
+        wait_for((out / "warm-00001.pdf").exists)
         (out / "warm-00001.pdf").unlink()
         progress, third = inbox / ".pss/progress.json", count_pages(stack) // 3
 
@@ -64,12 +54,12 @@ def through_up(stack: Path, folder: Path, documents: int) -> float:
 
         with timed(timings, "up"):
             shutil.copy(stack, inbox)
-            _wait_for(is_under_way, 0.005)
+            wait_for(is_under_way, 0.005)
             _kill(process, "watch")
-            _wait_for(lambda: len([*out.glob("*.pdf")]) >= documents // 3)
+            wait_for(lambda: len([*out.glob("*.pdf")]) >= documents // 3)
             _kill(process, "deliver")
-            _wait_for(lambda: len([*out.glob("*.pdf")]) >= documents)
-        _wait_for(lambda: not (inbox / stack.name).exists())
+            wait_for(lambda: len([*out.glob("*.pdf")]) >= documents)
+        wait_for(lambda: not (inbox / stack.name).exists())
     return timings["up"]
 
 

@@ -2,7 +2,8 @@
 
 import asyncio
 import json
-from collections.abc import Iterable, Iterator, Sequence
+import time
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import aclosing
 from itertools import cycle, islice
 from typing import Any, NamedTuple
@@ -13,6 +14,8 @@ from streams.client import follow_events
 from streams.topics import ensure_topics
 from streams.wire import END, PAGE, PAGES
 
+_PATIENCE = 600
+
 
 class Sent(NamedTuple):
     stream: str
@@ -20,6 +23,14 @@ class Sent(NamedTuple):
     value: bytes
     end: bool
     timestamp_ms: int | None = None
+
+
+def wait_for(condition: Callable[[], object], pause: float = 0.1) -> None:
+    deadline = time.monotonic() + _PATIENCE
+    while not condition():
+        if time.monotonic() > deadline:
+            raise TimeoutError
+        time.sleep(pause)
 
 
 def interleaved(records: Sequence[bytes], pages: int, streams: int, name: str) -> Iterator[Sent]:
