@@ -12,9 +12,11 @@ from PIL import Image, ImageOps, TiffImagePlugin
 from PIL.TiffImagePlugin import COMPRESSION, STRIPBYTECOUNTS, STRIPOFFSETS
 
 from pss_inference.scans import (
+    MAX_PIXELS,
     ImageScan,
     ScanData,
     as_file,
+    as_source,
     decoding,
     exif_rotation,
     flatten,
@@ -66,7 +68,8 @@ def _repacked(image: Image.Image) -> bytes:
     out, dpi = io.BytesIO(), resolution(image)
     image = flatten(image)
     compression = "group4" if image.mode == "1" else "tiff_adobe_deflate"
-    image.copy().save(out, "TIFF", compression=compression, dpi=dpi)
+    # The copy leaves the old file's tags behind. A PDF can take Group 4 data only as one strip.
+    image.copy().save(out, "TIFF", compression=compression, dpi=dpi, strip_size=MAX_PIXELS)
     return out.getvalue()
 
 
@@ -98,15 +101,24 @@ def add_pages(pdf: pikepdf.Pdf, pages: Sequence[tuple[ScanData, int]], sources: 
 @lru_cache(maxsize=1)
 def _recent_pdf(data: ScanData, _version: object) -> pikepdf.Pdf:
     """Opening takes time in proportion to the whole file, which is too long for each document."""
-    return pikepdf.open(io.BytesIO(data) if isinstance(data, bytes) else data)
+    return pikepdf.open(as_source(data))
+
+
+def _needs_repacking(image: Image.Image) -> bool:
+    if isinstance(image, TiffImagePlugin.TiffImageFile):
+        # img2pdf would join the strips too, but takes nearly twice as long over it.
+        in_strips = image.mode == "1" and len(image.tag_v2.get(STRIPOFFSETS, ())) > 1
+        if in_strips or exif_rotation(image):
+            return True
+    return flatten(image) is not image
 
 
 def _image_as_pdf(page: bytes) -> pikepdf.Pdf:
     image = Image.open(io.BytesIO(page))
     dpi = resolution(image)
-    turned_tiff = image.format == "TIFF" and exif_rotation(image)
-    if turned_tiff or flatten(image) is not image:
-        page = _repacked(ImageOps.exif_transpose(image))
+    if _needs_repacking(image):
+        ImageOps.exif_transpose(image, in_place=True)
+        page = _repacked(image)
     pdf = img2pdf.convert(
         page,
         layout_fun=img2pdf.get_fixed_dpi_layout_fun(dpi),

@@ -82,12 +82,10 @@ class PdfPage:
         if not isinstance(picture, pypdfium2.PdfImage) or other or raw.FPDFPage_GetAnnotCount(page):
             return None
         left, bottom, right, top = page.get_bbox()
-        whole, (across, down) = (
-            (right - left, 0, 0, top - bottom, left, bottom),
-            picture.get_px_size(),
-        )
-        square = abs(across * whole[3] - down * whole[0]) < 0.01 * down * whole[0]
-        fills = np.allclose(picture.get_matrix().get(), whole, atol=1)
+        width, height = right - left, top - bottom
+        across, down = picture.get_px_size()
+        square = abs(across * height - down * width) < 0.01 * down * width
+        fills = np.allclose(picture.get_matrix().get(), (width, 0, 0, height, left, bottom), atol=1)
         if not (square and fills and picture.get_filters() == ["DCTDecode"]):
             return None
         with suppress(OSError):  # PDFium makes the best of a damaged one.
@@ -136,8 +134,7 @@ class ImageScan:
             self._frames = list(self._tiff_pages(self._image))
 
     def _open(self) -> Image.Image:
-        file = io.BytesIO(self._data) if isinstance(self._data, bytes) else self._data
-        return Image.open(file, formats=["TIFF", "JPEG", "PNG"])
+        return Image.open(as_source(self._data), formats=["TIFF", "JPEG", "PNG"])
 
     def _tiff_pages(self, tiff: TiffImagePlugin.TiffImageFile) -> Iterator[int]:
         for frame in range(2 * MAX_PAGES + 2):
@@ -222,6 +219,11 @@ def decoding() -> Iterator[None]:
         if "password" in str(error).lower():
             raise UnreadableError("the PDF needs a password") from error
         raise UnreadableError(f"cannot be decoded: {error}") from error
+
+
+def as_source(data: ScanData) -> Path | BinaryIO:
+    """For a library that opens and closes a path itself."""
+    return io.BytesIO(data) if isinstance(data, bytes) else data
 
 
 def as_file(data: ScanData) -> BinaryIO:

@@ -118,6 +118,15 @@ def test_scans_are_not_recompressed(sample):
     assert [raw for _, raw in embedded(build_pdf([(both, 1)]))] == [second]
 
 
+@pytest.mark.parametrize("photometric", [0, 1])
+def test_group_4_in_strips_keeps_every_pixel(sample, photometric):
+    page = sample.pages[0]
+    strips = saved(page, "TIFF", compression="group4", strip_size=9999, tiffinfo={262: photometric})
+    (picture,) = pypdfium2.PdfDocument(build_pdf([(strips, 0)]))[0].get_objects()
+    assert picture.get_filters() == ["CCITTFaxDecode"]
+    assert picture.get_bitmap().to_pil().convert("L").tobytes() == page.convert("L").tobytes()
+
+
 def test_a_pdf_holds_no_picture_of_another_document(sample):
     two = build_pdf([(sample.path, 0), (sample.path, 1)])
     out = io.BytesIO()
