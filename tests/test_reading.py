@@ -122,6 +122,12 @@ def test_a_back_is_blank_but_a_signature_is_not(sample):
     assert isinstance(read_image(back, Reader()), Reading)
 
 
+def test_a_note_in_pencil_is_not_blank():
+    note = Image.new("L", (1700, 2200), 250)
+    ImageDraw.Draw(note).text((300, 300), LINES[0], 165, FONT)
+    assert fuzz.ratio(read_image(note, Reader()).lines[0], LINES[0]) > 90
+
+
 def scaled(page, across, down):
     return page.resize(
         (page.width * across // 200, page.height * down // 200), Image.Resampling.BOX

@@ -11,7 +11,7 @@ import pypdfium2
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from PIL import Image, ImageDraw
+from PIL import Image, ImageDraw, ImageOps
 from rapidfuzz import fuzz
 
 from pss_inference.errors import UnreadableError
@@ -67,6 +67,10 @@ SAME_PAGE = {
     "absurd dpi": lambda g: saved(g, "PNG", dpi=(1, 1)),
     "uneven dpi": lambda g: saved(g.resize((g.width * 2, g.height)), "PNG", dpi=(400, 200)),
     "grey paper": lambda g: saved(g.point(lambda value: 30 + value * 0.65), "JPEG"),
+    "faded": lambda g: saved(g.point(lambda value: 170 + value / 3), "JPEG"),
+    "faded, black edges": lambda g: saved(
+        ImageOps.expand(g.point(lambda value: 170 + value / 3), 30, 0), "PNG"
+    ),
     "sideways": lambda g: saved(g.rotate(90, expand=True), "PNG"),
     "upside down": lambda g: saved(g.rotate(180), "PNG"),
     "skewed": lambda g: saved(g.rotate(3, Image.Resampling.BILINEAR, fillcolor=255), "PNG"),

@@ -6,7 +6,7 @@ import zxingcpp
 from numpy.lib.stride_tricks import sliding_window_view
 
 from pss_inference.features import Array
-from pss_inference.reading.sheet import shrink
+from pss_inference.reading.sheet import INSIDE_MARGINS, shrink
 
 SEPARATOR_CODE = "PATCHT"
 _MOST_GLYPHS = 600  # A separator sheet carries a few lines of instructions at most.
@@ -50,12 +50,8 @@ def _has_patch(rows: Array) -> bool:
 
 
 def is_blank(ink: Array, lines: Array) -> bool:
-    """No word anywhere, and nothing larger than a speck inside the margins.
-
-    The margins are where punch holes, staples and the scanner's black edges fall.
-    """
+    """No word anywhere, and nothing larger than a speck inside the margins."""
     if ((lines[:, 4] >= 4) & (lines[:, 5] >= 10) & (lines[:, 5] <= 60)).any():
         return False
-    inner = ink[150:-150, 170:-170]
-    contours, _ = cv2.findContours(inner, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
+    contours, _ = cv2.findContours(ink[INSIDE_MARGINS], cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
     return sum(side for c in contours if (side := max(cv2.boundingRect(c)[2:])) >= 14) < 60

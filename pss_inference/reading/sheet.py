@@ -12,6 +12,9 @@ from pss_inference.features import Array
 
 SHORT, LONG = 1700, 2200
 BLACK = 150  # And below, on white paper.
+_PALE = 190  # Anything lighter may be the other side showing through.
+_PALE_TO_BLACK = 3
+INSIDE_MARGINS = np.s_[150:-150, 170:-170]  # Clear of punch holes, staples and black edges.
 _NARROWEST = 0.55  # A till receipt is laid on the sheet, not stretched to it.
 
 
@@ -27,12 +30,29 @@ def to_sheet(grey: Image.Image, hairlines: bool = False) -> Array:
         grey = ImageOps.pad(grey, size, color=paper)
     pixels = _resized(np.asarray(grey), *size)
     ink = cv2.threshold(pixels, BLACK * paper // 255, 255, cv2.THRESH_BINARY_INV)[1]
-    if hairlines:  # Strokes too thin to come out black, but darker than what is around them.
-        thin = cv2.adaptiveThreshold(
-            pixels, 255, cv2.ADAPTIVE_THRESH_MEAN_C, cv2.THRESH_BINARY_INV, 21, 35
-        )
-        return cv2.bitwise_or(ink, thin)
-    return ink
+    if hairlines:
+        return cv2.bitwise_or(ink, _strokes(pixels))
+    return _with_pale_print(ink, pixels, _PALE * paper // 255)
+
+
+def _strokes(pixels: Array) -> Array:
+    """What is darker than its surroundings, even if too thin or pale to come out black."""
+    return cv2.adaptiveThreshold(
+        pixels, 255, cv2.ADAPTIVE_THRESH_MEAN_C, cv2.THRESH_BINARY_INV, 21, 35
+    )
+
+
+def _with_pale_print(ink: Array, pixels: Array, pale: int) -> Array:
+    """A page in pencil or faded toner must not pass for blank. Others are left as they are."""
+
+    def sample(image: Array) -> Array:
+        return image[INSIDE_MARGINS][::3, ::3]
+
+    enough = _PALE_TO_BLACK * np.count_nonzero(sample(ink))
+    if np.count_nonzero(sample(pixels) <= pale) <= enough:  # It spares most pages the slow part.
+        return ink
+    more: Array = np.where(pixels <= pale, _strokes(pixels), 0) | ink
+    return more if np.count_nonzero(sample(more)) > enough else ink
 
 
 def is_narrow(grey: Image.Image) -> bool:
