@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 import typer
 
+from benchmarks.scanning import pages_of, scan_as_one
 from pss_cli.printing import print_table
 from pss_inference.encoder import Encoder, Encoding
 from pss_inference.events import DocumentStarted
@@ -17,7 +18,6 @@ from pss_inference.model import SHIPPED
 from streams.processes import PSS
 from training import scores
 from training.decisions import Decisions, decide
-from training.scanning import pages_of, scan_as_one
 
 APART = "tobacco800"
 

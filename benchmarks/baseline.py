@@ -12,10 +12,10 @@ from typing import Any
 
 import numpy as np
 
+from benchmarks.scanning import pages_of
 from pss_inference.folders import scan_files
 from pss_inference.pool import single_threaded, usable_cores
 from pss_inference.scans import load_page
-from training.scanning import pages_of
 
 Pages = Sequence[tuple[Path, int]]
 

@@ -12,6 +12,7 @@ import httpx
 import typer
 
 from benchmarks import baseline
+from benchmarks.scanning import scan_as_one
 from benchmarks.speed import Timings, timed
 from benchmarks.traffic import wait_for
 from pss_cli.printing import print_table
@@ -22,7 +23,6 @@ from pss_inference.pool import usable_cores
 from pss_inference.scans import count_pages
 from streams import processes
 from streams.broker import HOST, free_port
-from training.scanning import scan_as_one
 
 _LONGEST_DOCUMENT = 4  # So that even the small input has documents enough to train on.
 

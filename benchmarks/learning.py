@@ -10,6 +10,7 @@ import httpx
 import numpy as np
 import typer
 
+from benchmarks.scanning import scan_as_one
 from pss_cli.printing import print_table
 from pss_inference.events import DocumentStarted
 from pss_inference.folders import find_files
@@ -18,7 +19,6 @@ from pss_inference.tensors import choose_device
 from streams import processes
 from streams.broker import HOST, free_port
 from training.default import scratch
-from training.scanning import scan_as_one
 
 
 def pss(*arguments: object) -> bytes:

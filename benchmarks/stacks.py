@@ -8,8 +8,8 @@ from typing import Literal
 import img2pdf
 from PIL import Image
 
+from benchmarks.scanning import pages_of, scanned, write_group4
 from pss_inference.folders import find_files
-from training.scanning import pages_of, scanned, write_group4
 
 Form = Literal["group4", "group4-600", "jpeg", "pdf"]
 _DPI = {"group4": 200, "group4-600": 600, "jpeg": 300, "pdf": 300}

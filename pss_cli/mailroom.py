@@ -123,11 +123,12 @@ def up(
     read_manifest(deciding.model)
     language_files(deciding.languages)
     data = options.data_folder(data)
-    hold = ["--hold-doubtful"] * hold_doubtful
+    hold = ["--hold-doubtful"] if hold_doubtful else []
+    listen = [] if review_port is None else [f"--port={review_port}"]
     commands = {
         "serve": as_arguments(deciding),
         "watch": [*as_arguments(waiting), "--", str(inbox)],
         "deliver": [f"--to={out}", f"--data={data}", *as_arguments(pdfs), *hold],
-        "review": [f"--data={data}", *[f"--port={review_port}"] * (review_port is not None)],
+        "review": [f"--data={data}", *listen],
     }
     run_together(inbox, out, data, port, commands)

@@ -43,12 +43,16 @@ def grouped(command: Callable[..., None]) -> Callable[..., None]:
 
 def as_arguments(group: Any) -> list[str]:
     """The command line that gives this group, less what is at its default."""
-    given = {f.name: v for f in fields(group) if (v := getattr(group, f.name)) != f.default}
-    return [
-        f"--{'no-' * (value is False)}{name.replace('_', '-')}"
-        + ("" if isinstance(value, bool) else f"={value}")
-        for name, value in given.items()
-    ]
+    arguments = []
+    for field in fields(group):
+        name, value = field.name.replace("_", "-"), getattr(group, field.name)
+        if value == field.default:
+            continue
+        if isinstance(value, bool):
+            arguments.append(f"--{name}" if value else f"--no-{name}")
+        else:
+            arguments.append(f"--{name}={value}")
+    return arguments
 
 
 Device = Annotated[

@@ -71,15 +71,15 @@ def _print(query: str, answer: "Answer", as_json: bool) -> None:
     suggestion = {"suggested_type": answer.suggested_type, "confidence": answer.confidence}
     if not as_json:
         kind = f"\ttype {answer.suggested_type} ({answer.confidence:.0%})"
-        print(query + kind * bool(answer.suggested_type))
+        print(query + kind if answer.suggested_type else query)
     for match in answer.matches:
         if as_json:
             print(json.dumps({"query": query, **asdict(match), **suggestion}))
             continue
         best = sorted(match.pages, key=lambda pair: -pair.score)[:_SHOWN_PAGES]
         pages = " ".join(f"{pair.query_page}→{pair.page}" for pair in match.pages if pair in best)
-        notes = [f"pages {pages}"] * bool(pages) + ["rescan"] * match.rescan
-        print(f"  {match.score:.3f}", match.document, *notes, sep="\t")
+        notes = f"pages {pages}" if pages else "", "rescan" if match.rescan else ""
+        print(f"  {match.score:.3f}", match.document, *filter(None, notes), sep="\t")
 
 
 @app.command()

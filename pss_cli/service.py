@@ -70,10 +70,8 @@ def serve(
     from streams.upkeep import Timing
 
     async def run() -> None:
-        access, timing = (
-            kafka.access,
-            Timing(idle_seconds, remember_seconds, session_timeout, stall_seconds),
-        )
+        access = kafka.access
+        timing = Timing(idle_seconds, remember_seconds, session_timeout, stall_seconds)
         with closing(deciding.encoder()) as encoder:
             await worker.serve(encoder, access, timing, monitoring.listener)
 

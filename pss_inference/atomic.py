@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from itertools import count
 from pathlib import Path
+from typing import IO
 
 from pss_inference.errors import PssError
 
@@ -43,7 +44,7 @@ def free_name(path: Path) -> Path:
 
 
 @contextmanager
-def locked(path: Path, refusal: str | None = None) -> Iterator[None]:
+def locked(path: Path, refusal: str | None = None) -> Iterator[IO[str]]:
     """Waits for other processes, or with a `refusal` raises that. Death releases it."""
     path.parent.mkdir(parents=True, exist_ok=True)
     with path.open("a") as file:
@@ -51,4 +52,4 @@ def locked(path: Path, refusal: str | None = None) -> Iterator[None]:
             fcntl.flock(file, fcntl.LOCK_EX | (fcntl.LOCK_NB if refusal else 0))
         except BlockingIOError:
             raise PssError(refusal) from None
-        yield
+        yield file

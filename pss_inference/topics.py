@@ -6,6 +6,7 @@ from collections.abc import Iterable
 import numpy as np
 
 from pss_inference.features import Array, Arrays
+from pss_inference.vectors import look_up
 
 _ITERATIONS = 30
 
@@ -16,10 +17,8 @@ def hashes(words: Iterable[str]) -> Array:
 
 def known(vocabulary: Array, words: Iterable[str]) -> Array:
     """The index of each word that is in `vocabulary`, a sorted array of hashes."""
-    wanted = hashes(words)
-    places = np.searchsorted(vocabulary, wanted).clip(max=len(vocabulary) - 1)
-    found: Array = places[vocabulary[places] == wanted]
-    return found
+    places = look_up(vocabulary, hashes(words))
+    return np.asarray(places[places >= 0])
 
 
 class Topics:

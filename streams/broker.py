@@ -1,7 +1,6 @@
 """One node of Apache Kafka in KRaft mode, on loopback, from Kafka's own Maven artifacts."""
 
 import base64
-import fcntl
 import hashlib
 import logging
 import os
@@ -17,6 +16,7 @@ from typing import NoReturn
 
 from platformdirs import user_cache_path
 
+from pss_inference.atomic import locked
 from pss_inference.errors import PssError
 from streams.wire import MAX_BATCH, PARTITIONS
 
@@ -64,15 +64,25 @@ def run_broker(
     port: int, data: Path, overrides: Sequence[str] = (), format_options: Sequence[str] = ()
 ) -> NoReturn:
     """This process becomes Kafka's, so signals reach it and no child can be left behind."""
-    port, controller = free_port(port), free_port()
-    data = data.absolute()
-    data.mkdir(parents=True, exist_ok=True)
-    lock = os.open(data / "lock", os.O_CREAT | os.O_RDWR)
-    os.set_inheritable(lock, True)
-    try:
-        fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-    except BlockingIOError:
-        raise PssError(f"{data}: another broker is using this folder") from None
+    port, data = free_port(port), data.absolute()
+    with locked(data / "lock", f"{data}: another broker is using this folder") as lock:
+        os.set_inheritable(lock.fileno(), True)
+        java = [
+            *("-Xmx768m", "-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1"),
+            *("-Dorg.slf4j.simpleLogger.defaultLogLevel=error", "-cp", f"{fetch_kafka()}/*"),
+        ]
+        os.chdir(data)
+        Path("server.properties").write_text("\n".join([*_properties(port), *overrides]))
+        if not Path("log/meta.properties").exists():
+            cluster = base64.urlsafe_b64encode(uuid.uuid4().bytes).decode().rstrip("=")
+            tool = "kafka.tools.StorageTool", "format", f"--cluster-id={cluster}", *format_options
+            _run("java", "default-jre-headless", *java, *tool, "--config=server.properties")
+        log.info("Apache Kafka is starting on %s:%d, with its data in %s", HOST, port, data)
+        os.execvp("java", ["java", *java, "kafka.Kafka", "server.properties"])
+
+
+def _properties(port: int) -> list[str]:
+    controller = free_port()
     settings = {
         "process.roles": "broker,controller",
         "node.id": 1,
@@ -92,16 +102,4 @@ def run_broker(
         "share.coordinator.state.topic.min.isr": 1,
         "group.initial.rebalance.delay.ms": 0,
     }
-    java = [
-        *("-Xmx768m", "-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1"),
-        *("-Dorg.slf4j.simpleLogger.defaultLogLevel=error", "-cp", f"{fetch_kafka()}/*"),
-    ]
-    os.chdir(data)
-    lines = [*(f"{name}={value}" for name, value in settings.items()), *overrides]
-    Path("server.properties").write_text("\n".join(lines))
-    if not Path("log/meta.properties").exists():
-        cluster = base64.urlsafe_b64encode(uuid.uuid4().bytes).decode().rstrip("=")
-        tool = "kafka.tools.StorageTool", "format", f"--cluster-id={cluster}", *format_options
-        _run("java", "default-jre-headless", *java, *tool, "--config=server.properties")
-    log.info("Apache Kafka is starting on %s:%d, with its data in %s", HOST, port, data)
-    os.execvp("java", ["java", *java, "kafka.Kafka", "server.properties"])
+    return [f"{name}={value}" for name, value in settings.items()]

@@ -69,7 +69,8 @@ class Decider:
             self._outboxes[key] += entry.outbox
             self._entries[key] = entry.model_copy(update={"outbox": self._outboxes[key]})
             self._events += events
-            self._timestamps += [record.timestamp] * (page is not None)
+            if page is not None:
+                self._timestamps.append(record.timestamp)
 
     def _forget(self, partition: int, through: int) -> None:
         for key in {*self._table.closed, *self._entries}:

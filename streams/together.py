@@ -15,10 +15,8 @@ from streams.broker import HOST, USUAL_PORT, free_port
 
 log = logging.getLogger(__name__)
 
-_SHORT_LIFE, _SHORT_LIVES = (
-    20,
-    3,
-)  # So many ends in a row, each within so many seconds, stop it all.
+# So many ends in a row, each within so many seconds of its start, stop it all.
+_SHORT_LIVES, _SHORT_LIFE = 3, 20
 # Settings for another broker, or that the services cannot share.
 _NOT_INHERITED = (
     "PSS_TLS",

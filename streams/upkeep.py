@@ -25,10 +25,10 @@ _ANSWER_SECONDS = 3
 
 @dataclass(frozen=True)
 class Timing:
-    idle_seconds: float = 300
-    remember_seconds: float = 86400
-    session_timeout: float = 15
-    stall_seconds: float = 240
+    idle_seconds: float
+    remember_seconds: float
+    session_timeout: float
+    stall_seconds: float
 
 
 class PauseGuard:

@@ -25,7 +25,7 @@ def on_app(tmp_path):
     """The app is never started, so it connects to nothing."""
 
     async def run(test):
-        app, table = build_app(Access("127.0.0.1:1"), Timing(), 8, str(tmp_path))
+        app, table = build_app(Access("127.0.0.1:1"), Timing(300, 86400, 15, 240), 8, str(tmp_path))
         app.finalize()
         return await test(app, table)
 

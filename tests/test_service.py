@@ -7,13 +7,13 @@ import numpy as np
 import pytest
 
 import bus
+from benchmarks.scanning import scan_as_one
 from bus import outline
 from conftest import of_type, page_files, pss, split_events, starts
 from pss_inference.folders import find_files
 from streams import processes
 from streams.ledger import Entry
 from streams.wire import DEAD_LETTERS, TABLE
-from training.scanning import scan_as_one
 
 
 def test_tobacco800_by_kcat_among_other_streams_equals_split(

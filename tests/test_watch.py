@@ -87,7 +87,6 @@ def test_a_file_that_grows_after_it_was_moved_continues_its_stream(broker, inbox
 
 
 def test_a_file_stays_until_kafka_has_it(tmp_path, inbox, sample):
-
     port = free_port()
     with processes.running("broker", "--port", port, "--data", tmp_path / "kafka") as kafka:
         processes.wait_for_port(kafka, port)

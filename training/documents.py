@@ -62,7 +62,7 @@ def read_documents(
         raise PssError("none of the files can be read")
 
 
-def cache_entry(cache: Path, file: Path, reader: Reader, rescan: int) -> Path:
+def _cache_entry(cache: Path, file: Path, reader: Reader, rescan: int) -> Path:
     digest = hashlib.sha256(file.read_bytes()).hexdigest()[:32]
     return (
         cache
@@ -72,7 +72,7 @@ def cache_entry(cache: Path, file: Path, reader: Reader, rescan: int) -> Path:
 
 
 def _read_file(file: Path, reader: Reader, cache: Path | None, rescan: int) -> list[ReadPage]:
-    entry = cache_entry(cache, file, reader, rescan) if cache else None
+    entry = _cache_entry(cache, file, reader, rescan) if cache else None
     if entry and entry.exists():
         stored = _STORED.validate_json(gzip.decompress(entry.read_bytes()))
         return [_MARKERS[page] if isinstance(page, str) else page for page in stored]

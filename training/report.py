@@ -10,7 +10,7 @@ import numpy as np
 from matplotlib.figure import Figure
 from sklearn.metrics import precision_recall_curve
 
-from pss_inference.atomic import replacing
+from pss_inference.atomic import write_whole
 from pss_inference.scans import load_page
 from training import scores
 from training.decisions import Decisions, PagePlace
@@ -33,9 +33,7 @@ def write_report(path: Path, streams: Sequence[Decisions], model: str) -> None:
     html = pages.get_template("report.html").render(
         model=model, table=scores.table(streams), plots=_plots(streams), mistakes=mistakes
     )
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with replacing(path) as partial:
-        partial.write_text(html, encoding="utf-8", errors="replace")
+    write_whole(path, html.encode(errors="replace"))
 
 
 def _picture(place: PagePlace) -> dict[str, str]:

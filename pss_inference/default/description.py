@@ -9,6 +9,7 @@ from pss_inference.default import page_numbers, wording
 from pss_inference.default.typeface import typeface
 from pss_inference.features import Array, Features, Reading
 from pss_inference.reading.sheet import shrink
+from pss_inference.vectors import unit
 
 # Columns of a box. The first four are shares of the page; SIZE is in pixels.
 LEFT, TOP, RIGHT, BOTTOM, GLYPHS, SIZE = range(6)
@@ -77,9 +78,7 @@ def _habits(boxes: Array) -> Array:
     """(3, 200): where lines begin, where they end, and their type sizes, as unit vectors."""
     columns = boxes[:, LEFT], boxes[:, RIGHT], np.log(boxes[:, SIZE] / 8) / 3
     counts = np.array([np.histogram(column, 200, (0, 1))[0] for column in columns], np.float32)
-    smooth = cv2.blur(np.sqrt(counts), (2, 1))
-    habits: Array = smooth / (np.linalg.norm(smooth, axis=1, keepdims=True) + 1e-6)
-    return habits.astype(np.float16)
+    return unit(cv2.blur(np.sqrt(counts), (2, 1))).astype(np.float16)
 
 
 def _layout(boxes: Array, style: Array) -> list[float]:
@@ -106,14 +105,8 @@ def _layout(boxes: Array, style: Array) -> list[float]:
         *(scale[largest], top[largest], float(centred[largest]), scale[upper].max(initial=0)),
         *(scale[~upper].max(initial=0), scale[:3].mean(), scale[0], scale[-1], scale.std()),
         *(top[0], bottom[-1], bottom[last], first_prose, last_prose, prose.mean()),
-        *(
-            width[0],
-            width[:4].mean(),
-            width[last],
-            width[-1],
-            left[0] - margin,
-            left[last] - margin,
-        ),
+        *(width[0], width[:4].mean(), width[last], width[-1]),
+        *(left[0] - margin, left[last] - margin),
         *(float(centred[0]), gaps[1], gaps[-2], gaps.max(), gaps[1:][upper].max(initial=0)),
         np.append(np.sort(top), 1)[gaps.argmax()],
     ]

@@ -6,6 +6,7 @@ from torch import Tensor, nn
 
 from pss_inference.features import Array, Arrays
 from pss_inference.topics import distances
+from pss_inference.vectors import unit
 
 SEGMENTS, HIDDEN = 3, 64
 
@@ -17,8 +18,7 @@ def fusion_input(pages: Arrays, windows: Array, compared: Array) -> Array:
     `comparison.compare` of each window's last two pages.
     """
     earlier, before, page = windows.T
-    image = pages["image"].astype(np.float32)
-    image /= np.linalg.norm(image, axis=2, keepdims=True) + 1e-6
+    image = unit(pages["image"].astype(np.float32))
     parts = [
         *(pages["roles"][index] for index in (page, before, earlier)),
         *(pages["measures"][index] for index in (page, before)),

@@ -10,6 +10,7 @@ from pss_inference.default import wording
 from pss_inference.default.description import BOTTOM, GLYPHS, LEFT, RIGHT, SIZE, TOP
 from pss_inference.features import Array, Arrays, Features
 from pss_inference.topics import hashes
+from pss_inference.vectors import look_up
 
 LINES, TOKENS = 32, 24
 TRAITS = len(wording.CUE_NAMES) + 19
@@ -39,8 +40,7 @@ def line_arrays(page: Features) -> Arrays:
 
 def token_numbers(tokens: Array, vocabulary: Array) -> Array:
     """Each hash's place in the vocabulary, from 1. Padding and unknown tokens give 0."""
-    places = np.searchsorted(vocabulary, tokens).clip(max=len(vocabulary) - 1)
-    return np.where((vocabulary[places] == tokens) & (tokens != 0), places + 1, 0)
+    return np.where(tokens != 0, look_up(vocabulary, tokens) + 1, 0)
 
 
 def _traits(lines: Sequence[str], places: Array, style: Array, index: int) -> list[float]:

@@ -6,6 +6,7 @@ import cv2
 import numpy as np
 
 from pss_inference.features import Array, Arrays
+from pss_inference.vectors import random_projection, unit
 
 _DIMENSIONS = 512
 _BANDWIDTHS = np.array([1.5, 3.0], np.float32)
@@ -26,7 +27,8 @@ def typeface(glyphs: Array, sizes: Array) -> Arrays:
         glyphs, sizes = np.zeros((2, *glyphs.shape[1:])), np.ones((2, 2))
     shapes, scale = (glyphs / 255).astype(np.float32), np.log(sizes / 18, dtype=np.float32)
     points = np.hstack([shapes.reshape(len(shapes), -1), 12 * scale])
-    angles = (points @ _projection(points.shape[1]))[None] / _BANDWIDTHS[:, None, None]
+    angles = points @ random_projection(points.shape[1], _DIMENSIONS // 2)
+    angles = angles[None] / _BANDWIDTHS[:, None, None]
     mean = np.hstack([np.cos(angles).mean(1), np.sin(angles).mean(1)])
 
     coarse = (shapes.reshape(len(shapes), -1) - 0.5) @ _cosines(shapes.shape[1])
@@ -38,7 +40,7 @@ def typeface(glyphs: Array, sizes: Array) -> Arrays:
     own = _squared_distances(kept, kept)
     np.fill_diagonal(own, np.inf)
     return {
-        "typeface": (mean / np.linalg.norm(mean, axis=1, keepdims=True)).astype(np.float16),
+        "typeface": unit(mean).astype(np.float16),
         "glyphs": kept.astype(np.int8),
         "scatter": _spread(own.min(0)),
     }
@@ -58,12 +60,6 @@ def same_type(a: Arrays, b: Arrays) -> list[float]:
         *(one - b["scatter"]),
         *(other - a["scatter"]),
     ]
-
-
-@cache
-def _projection(inputs: int) -> Array:
-    # RandomState's sequence, unlike Generator's, is the same in every release of NumPy.
-    return np.random.RandomState(0).standard_normal((inputs, _DIMENSIONS // 2)).astype(np.float32)
 
 
 @cache

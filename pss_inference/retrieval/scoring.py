@@ -7,7 +7,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from pss_inference.features import Array
-from pss_inference.retrieval.summary import BUCKETS, LOOK, Summary, unit
+from pss_inference.retrieval.summary import BUCKETS, LOOK, Summary
+from pss_inference.vectors import look_up, unit
 
 SHARES = (0.6, 0.3, 0.1)  # Of the title, the body and the look.
 _SIDE = 512
@@ -58,12 +59,11 @@ class Weighting:
         buckets = np.unique(np.concatenate([page.words["bucket"] for page in query.pages]))
         words, looks = [], []
         for pages in (query.pages, other.pages):
-            rows = np.zeros((len(pages), len(buckets) + 1), np.float32)
+            rows = np.zeros((len(pages), len(buckets)), np.float32)
             for row, page in zip(rows, pages, strict=True):
                 own = page.words["bucket"]
-                places = np.searchsorted(buckets, own)
-                known = np.append(buckets, BUCKETS)[places] == own
-                row[places[known]] = unit(self.rarity[own])[known]
+                places = look_up(buckets, own)
+                row[places[places >= 0]] = unit(self.rarity[own])[places >= 0]
             words.append(rows)
             looks.append(np.array([page.look for page in pages], np.float32))
         worded = np.array([len(page.words) >= 5 for page in query.pages])[:, None]

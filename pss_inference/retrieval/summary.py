@@ -4,13 +4,13 @@ import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import cache
 
 import numpy as np
 
 from pss_inference.default import wording
 from pss_inference.features import Array, Features
 from pss_inference.topics import hashes
+from pss_inference.vectors import random_projection, unit
 
 BUCKETS = 2**18
 LOOK = 256
@@ -71,19 +71,10 @@ def _title(lines: Sequence[str]) -> dict[str, float]:
     return weights
 
 
-@cache
-def _projection(inputs: int) -> Array:
-    return np.random.RandomState(0).standard_normal((inputs, LOOK)).astype(np.float32)
-
-
-def unit(vectors: Array) -> Array:
-    return np.asarray(vectors / (np.linalg.norm(vectors, axis=-1, keepdims=True) + 1e-9))
-
-
 def summarise(pages: Mapping[int, Features]) -> Summary:
     """From the pages that have content, read line by line, by their numbers."""
     images = np.array([page.arrays["image"].ravel() for page in pages.values()], np.float32)
-    looks = unit(images @ _projection(images.shape[1]))
+    looks = unit(images @ random_projection(images.shape[1], LOOK))
     counts = [
         Counter(stem for line in page.lines for stem in _stems(line)) for page in pages.values()
     ]

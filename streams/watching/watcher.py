@@ -40,8 +40,8 @@ _TEMPORARY = {".tmp", ".temp", ".part", ".partial", ".filepart", ".crdownload"}
 
 @dataclass(frozen=True)
 class Patience:
-    settle_seconds: float = 30
-    give_up_seconds: float = 600
+    settle_seconds: float
+    give_up_seconds: float
 
 
 class Watcher:

@@ -13,6 +13,7 @@ from pss_inference.default.comparison import compare
 from pss_inference.errors import PssError
 from pss_inference.features import Array, Features
 from pss_inference.progress import track
+from pss_inference.vectors import unit
 from training.default.shuffling import reshuffled, windows
 
 SYNTHETIC = "(synthetic)"
@@ -83,8 +84,7 @@ def make_examples(documents: Iterable[Filed], rounds: int, seed: int) -> Example
     if len({one.path for one in kept if one.source != SYNTHETIC}) < FEWEST_DOCUMENTS:
         raise PssError(f"training needs at least {FEWEST_DOCUMENTS} documents, one file each")
     looks = np.sqrt([pages[span[0]].arrays["whole"].ravel() for span in spans], dtype=np.float32)
-    looks -= looks.mean(0)
-    looks /= np.linalg.norm(looks, axis=1, keepdims=True) + 1e-6
+    looks = unit(looks - looks.mean(0))
 
     rng, chosen = np.random.default_rng(seed), np.flatnonzero(real)
     # One stack comes from one scanner, so rescans are shuffled among themselves.
