@@ -101,10 +101,10 @@ def main(documents: Path, plots: Path | None = None, cache: Path | None = None) 
         tried = []
         for size in SIZES:
             if modality == "visual":
-                bags = paper.visual(sift, owners, size)
+                bags: paper.Bags = paper.Visual(sift, owners, size)
             else:
                 bags = paper.Textual([page.text for _, page in pages], owners, size)
-            tried.append({fusion: bags.scores(fusion, range(len(found))) for fusion in FUSIONS})
+            tried.append({fusion: bags.all_scores(fusion) for fusion in FUSIONS})
             rows.append([modality, str(size), *(f"{mean(s):.1f}" for s in tried[-1].values())])
         best[modality] = {f: max((one[f] for one in tried), key=mean) for f in FUSIONS}
     best["both"] = {f: paper.merge(best["visual"][f], best["textual"][f]) for f in FUSIONS}
@@ -112,15 +112,10 @@ def main(documents: Path, plots: Path | None = None, cache: Path | None = None) 
 
     scores, right, confidence = by_default([*found.values()], classes)
     each, chosen, sure = average_precision(scores, classes), classes % 2 == 0, confidence >= 0.8
-    print(
-        f"\nDefault: mAP {each.mean():.1f}; every other class {each[chosen].mean():.1f},", end=" "
-    )
-    print(
-        f"the rest {each[~chosen].mean():.1f}\nTypes, left out in turn: {right.mean():.1%} right;"
-    )
-    print(
-        f"{sure.mean():.0%} have a confidence of 0.8 or more, and {right[sure].mean():.1%} of those"
-    )
+    print(f"\nDefault: mAP {each.mean():.1f}")
+    print(f"Every other class {each[chosen].mean():.1f}, the rest {each[~chosen].mean():.1f}")
+    print(f"Types, each left out in turn: {right.mean():.1%} right")
+    print(f"Confidence of 0.8 or more: {sure.mean():.0%}, of which {right[sure].mean():.1%} right")
     if plots:
         plots.mkdir(parents=True, exist_ok=True)
         for modality, curves in best.items():

@@ -99,14 +99,14 @@ def similar(
     size: Annotated[int, option("size", "Their topics or visual words.", min=2, max=4096)] = 128,
 ) -> None:
     """Find the indexed documents that are most like each of these."""
+    from pss_inference.retrieval.yardstick import Method
+
+    papers = None if method == "default" else Method(method, fusion, size)
     with Problems() as problems, _library(index, False, reading) as library:
-        for document in documents:
-            try:
-                if method == "default":
-                    answer = library.similar(document, top)
-                else:
-                    answer = library.similar_by_paper(document, top, method, fusion, size)
-            except UnreadableError as error:
-                problems.report(str(error))
+        for document, answer in zip(
+            documents, library.answers(documents, top, papers), strict=True
+        ):
+            if isinstance(answer, UnreadableError):
+                problems.report(str(answer))
             else:
                 _print(document, answer, as_json)

@@ -8,24 +8,21 @@ from dataclasses import replace
 from functools import cached_property
 from itertools import islice, tee
 from pathlib import Path
-from typing import Literal, Self
-
-import numpy as np
+from typing import Self
 
 from pss_inference.encoder import Encoder, Encoding
 from pss_inference.errors import PssError, UnreadableError
 from pss_inference.features import EncodedPage, Features, Rejected
 from pss_inference.folders import find_files, stream_name
 from pss_inference.progress import track
-from pss_inference.retrieval import paper
-from pss_inference.retrieval.search import Answer, Match, Searcher
-from pss_inference.retrieval.store import Store
+from pss_inference.retrieval.search import Answer, Searcher
+from pss_inference.retrieval.store import Indexed, Store
 from pss_inference.retrieval.summary import Summary, summarise
+from pss_inference.retrieval.yardstick import Method, Yardstick
 
 log = logging.getLogger(__name__)
 
 Report = Callable[[str], None]
-Modality = Literal["text", "visual", "both"]
 
 
 def summary_of(name: object, pages: Iterable[EncodedPage]) -> Summary:
@@ -116,48 +113,46 @@ class Library:
             raise PssError(f"{document}: not in the index")
         return removed
 
-    def _query(self, document: Path | str) -> tuple[str, Summary]:
+    def _stored(self, document: Path | str) -> Indexed | None:
         """An indexed document is not read again, unless its file has changed."""
-        if not self.store.database.value("SELECT total FROM words"):
-            raise PssError(f"{self._folder}: the index is empty; `pss index` adds documents")
         file = Path(document).resolve()
         known = self.store.named(str(file)) or self.store.named(str(document))
         if known and not (file.is_file() and _digest(file) != known.digest):
-            return known.name, self.store.with_pages(known)
+            return known
         if not file.is_file():
             raise UnreadableError(f"{document}: no such file, and no such document in the index")
-        (summary,) = self._summaries([Path(document).absolute()])
-        if isinstance(summary, UnreadableError):
-            raise summary
-        return str(file), summary
+        return None
+
+    def answers(
+        self, documents: Sequence[Path | str], top: int, method: Method | None = None
+    ) -> Iterator[Answer | UnreadableError]:
+        """One for each document, by the default or by one of the paper's methods."""
+        if not self.store.database.value("SELECT total FROM words"):
+            raise PssError(f"{self._folder}: the index is empty; `pss index` adds documents")
+        queries: list[Indexed | Path | UnreadableError] = []
+        for document in documents:
+            try:
+                queries.append(self._stored(document) or Path(document).absolute())
+            except UnreadableError as error:
+                queries.append(error)
+        # New files are read side by side, ahead of their turn.
+        summaries = self._summaries([query for query in queries if isinstance(query, Path)])
+        searcher = (
+            Yardstick(self.store, method, lambda: self.encoder.pool) if method else self.searcher
+        )
+        for query in queries:
+            if isinstance(query, Indexed):
+                yield searcher.search(self.store.with_pages(query), top, query.name)
+            elif isinstance(query, UnreadableError):
+                yield query
+            elif isinstance(summary := next(summaries), UnreadableError):
+                yield summary
+            else:
+                yield searcher.search(summary, top, str(query.resolve()))
 
     def similar(self, document: Path | str, top: int = 10) -> Answer:
         """For a file or an indexed document, which is itself left out of the answer."""
-        name, summary = self._query(document)
-        return self.searcher.search(summary, top, itself=name)
-
-    def similar_by_paper(
-        self, document: Path | str, top: int, modality: Modality, fusion: paper.Fusion, size: int
-    ) -> Answer:
-        """The paper's methods, which are fitted to the whole index anew, and so are slow."""
-        name, summary = self._query(document)
-        with self.store.reading():
-            others = [one for one in self.store.within("") if one.name != name]
-            every = [(one.name, self.store.with_pages(one)) for one in others] + [(name, summary)]
-        owners = np.repeat(np.arange(len(every)), [len(one.pages) for _, one in every])
-        pages = [(name, page) for name, one in every for page in one.pages]
-        bags: list[paper.Bags] = []
-        if modality != "visual":
-            bags.append(paper.Textual([page.text for _, page in pages], owners, size))
-        if modality != "text":
-            if gone := [name for name, _ in every if not Path(name).is_file()]:
-                raise PssError(f"{gone[0]}: the visual method needs every document's file")
-            pool = self.encoder.pool
-            sifting = [pool.submit(paper.dense_sift, Path(n), p.number - 1) for n, p in pages]
-            bags.append(paper.visual([future.result() for future in sifting], owners, size))
-        rows = [one.scores(fusion, [len(others)])[0, :-1] for one in bags]
-        scores = paper.merge(*rows) if modality == "both" else rows[0]
-        best = np.argsort(-scores, kind="stable")[:top]
-        return Answer(
-            [Match(others[i].name, round(float(scores[i]), 4), others[i].type) for i in best]
-        )
+        (answer,) = self.answers([document], top)
+        if isinstance(answer, UnreadableError):
+            raise answer
+        return answer

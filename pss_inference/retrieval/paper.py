@@ -2,25 +2,30 @@
 
 import re
 from collections.abc import Sequence
+from functools import cache
+from itertools import pairwise
 from typing import Literal
 
 import cv2
+import faiss
 import numpy as np
 import snowballstemmer
 
 from pss_inference.features import Array
 from pss_inference.reading.sheet import shrink, to_sheet
 from pss_inference.scans import ScanData, load_page
+from pss_inference.vectors import unit
 
 Fusion = Literal["early", "combmax", "borda"]
+# A page's descriptors (patches, 128), and their centres (patches, 2) as shares of the page.
+Sift = tuple[Array, Array]
 _PATCH, _STEP = 40, 20  # Pixels at 200 dpi.
 _WEAKEST = 12  # Mean gradient in a patch, of 255.
 _CODEBOOK_SAMPLE = 100_000
 _LEVELS = ((1, 0.25), (2, 0.25), (4, 0.5))  # Cells to a side, and Lazebnik's weight.
 
 
-def dense_sift(data: ScanData, index: int) -> tuple[Array, Array]:
-    """A page's descriptors (patches, 128), and their centres (patches, 2) as shares of the page."""
+def dense_sift(data: ScanData, index: int) -> Sift:
     ink = to_sheet(load_page(data, index))
     half = shrink(ink, ink.shape[1] // 2, ink.shape[0] // 2)  # A SIFT cell averages this much.
     patch, step = _PATCH // 2, _STEP // 2
@@ -39,34 +44,32 @@ class Bags:
     """Word counts, a row for each page, with the number of each page's document in `owners`."""
 
     def __init__(self, counts: Array, owners: Array) -> None:
-        self.counts, self.owners = counts, owners
+        from scipy.sparse import csr_array
+
+        self._counts, self._owners = counts, owners
+        self._starts = np.flatnonzero(np.diff(owners, prepend=-1))
+        members = csr_array((np.ones(len(owners), np.float32), (owners, np.arange(len(owners)))))
+        self._pages = unit(self.describe(counts))
+        self._documents = unit(self.describe(members @ counts))
 
     def describe(self, counts: Array) -> Array:
         return counts
 
-    def _unit(self, counts: Array) -> Array:
-        vectors = self.describe(counts)
-        return np.asarray(vectors / (np.linalg.norm(vectors, axis=1, keepdims=True) + 1e-9))
-
-    def scores(self, fusion: Fusion, queries: Sequence[int]) -> Array:
-        """(queries, documents): higher is closer. A query's own pages take no part."""
-        from scipy.sparse import csr_array
-
-        pages = np.arange(len(self.owners))
-        members = csr_array((np.ones(len(pages), np.float32), (self.owners, pages)))
+    def scores(self, fusion: Fusion, query: Array, own: int | None = None) -> Array:
+        """Each document's, from the counts of the query's pages. Its `own` pages take no part."""
         if fusion == "early":
-            documents = self._unit(members @ self.counts)
-            return np.asarray(documents[queries] @ documents.T)
-        vectors, rows = self._unit(self.counts), []
-        starts = np.flatnonzero(np.diff(self.owners, prepend=-1))
-        for query in queries:
-            alike = vectors[self.owners == query] @ vectors.T
-            alike[:, self.owners == query] = -np.inf
-            if fusion == "combmax":
-                rows.append(np.maximum.reduceat(alike.max(0), starts))
-            else:
-                rows.append(np.add.reduceat(votes(alike).sum(0), starts))
-        return np.array(rows)
+            whole = np.asarray(query.sum(0)).reshape(1, -1)
+            return np.asarray(self._documents @ unit(self.describe(whole))[0])
+        alike = unit(self.describe(query)) @ self._pages.T
+        alike[:, self._owners == own] = -np.inf
+        if fusion == "combmax":
+            return np.asarray(np.maximum.reduceat(alike.max(0), self._starts))
+        return np.asarray(np.add.reduceat(votes(alike).sum(0), self._starts))
+
+    def all_scores(self, fusion: Fusion) -> Array:
+        """(documents, documents), with each in turn as the query."""
+        queries = enumerate(pairwise([*self._starts, len(self._owners)]))
+        return np.array([self.scores(fusion, self._counts[a:b], own) for own, (a, b) in queries])
 
 
 def votes(scores: Array) -> Array:
@@ -79,23 +82,26 @@ def merge(one: Array, other: Array) -> Array:
     return np.asarray(votes(one) + votes(other))
 
 
-def visual(pages: Sequence[tuple[Array, Array]], owners: Array, words: int) -> Bags:
-    """From `dense_sift` of each page."""
-    import faiss
+class Visual(Bags):
+    """Visual words in a spatial pyramid, from `dense_sift` of each page."""
 
-    every = max(sum(len(found) for found, _ in pages) // _CODEBOOK_SAMPLE, 1)
-    sample = np.vstack([found[::every] for found, _ in pages] + [np.zeros((words, 128), np.uint8)])
-    codebook = faiss.Kmeans(128, words, niter=10, seed=0, min_points_per_centroid=1)
-    codebook.train(sample.astype(np.float32))
-    rows = []
-    for found, centres in pages:
-        nearest = codebook.assign(found.astype(np.float32))[1]
-        pyramid = []
-        for side, weight in _LEVELS:
-            cell = (centres * side).astype(int) @ [1, side]
-            pyramid.append(weight * np.bincount(cell * words + nearest, minlength=side**2 * words))
-        rows.append(np.concatenate(pyramid))
-    return Bags(np.array(rows, np.float32), owners)
+    def __init__(self, pages: Sequence[Sift], owners: Array, words: int) -> None:
+        every = max(sum(len(found) for found, _ in pages) // _CODEBOOK_SAMPLE, 1)
+        sample = [*(found[::every] for found, _ in pages), np.zeros((words, 128), np.uint8)]
+        self._codebook = faiss.Kmeans(128, words, niter=10, seed=0, min_points_per_centroid=1)
+        self._codebook.train(np.vstack(sample, dtype=np.float32))
+        super().__init__(self.count(pages), owners)
+
+    def count(self, pages: Sequence[Sift]) -> Array:
+        rows, words = [], self._codebook.k
+        for found, centres in pages:
+            nearest = self._codebook.assign(found.astype(np.float32))[1]
+            pyramid = []
+            for side, weight in _LEVELS:
+                bins = ((centres * side).astype(int) @ [1, side]) * words + nearest
+                pyramid.append(weight * np.bincount(bins, minlength=side**2 * words))
+            rows.append(np.concatenate(pyramid))
+        return np.array(rows, np.float32)
 
 
 class Textual(Bags):
@@ -105,19 +111,20 @@ class Textual(Bags):
         from sklearn.decomposition import TruncatedSVD
         from sklearn.feature_extraction import text
 
-        stemmer = snowballstemmer.stemmer("porter")
-        words = [re.findall(r"[^\W\d_]{2,}", page.lower()) for page in pages]
-        kept = {word for page in words for word in page} - text.ENGLISH_STOP_WORDS
-        stems = {word: stemmer.stemWord(word) for word in kept}
+        stem = cache(snowballstemmer.stemmer("porter").stemWord)
+
+        def stems(page: str) -> list[str]:
+            words = re.findall(r"[^\W\d_]{2,}", page.lower())
+            return [stem(word) for word in words if word not in text.ENGLISH_STOP_WORDS]
+
         # Two words that no page holds keep the matrix whole when there is no text at all.
-        counter = text.CountVectorizer(
-            analyzer=list, vocabulary=sorted({*stems.values(), "0", "1"})
-        )
-        counts = counter.transform([[stems[w] for w in page if w in stems] for page in words])
-        super().__init__(counts, owners)
+        vocabulary = sorted({"0", "1"}.union(*map(stems, pages)))
+        self.count = text.CountVectorizer(analyzer=stems, vocabulary=vocabulary).transform
+        counts = self.count(pages)
         self._weighting = text.TfidfTransformer().fit(counts)
         self._lsa = TruncatedSVD(min(topics, *counts.shape), random_state=0)
         self._lsa.fit(self._weighting.transform(counts))
+        super().__init__(counts, owners)
 
     def describe(self, counts: Array) -> Array:
         return np.asarray(self._lsa.transform(self._weighting.transform(counts)))
