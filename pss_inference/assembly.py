@@ -93,6 +93,7 @@ def _add_text(pdf: pikepdf.Pdf, languages: str, sources: ExitStack) -> None:
             if shown.has_text:
                 continue
             grey = shown.grey(_OCR_LONG_SIDE)
+        grey.format = "PPM"  # pytesseract would spend a tenth of a second packing a PNG.
         config = "--dpi 300 -c textonly_pdf=1"
         text = pytesseract.image_to_pdf_or_hocr(grey, languages, config)
         layer = sources.enter_context(pikepdf.open(io.BytesIO(text))).pages[0]

@@ -107,7 +107,7 @@ class Pool:
     ) -> None:
         _CONTEXT.set_forkserver_preload([preload, "pss_inference.originals"])
         forkserver.ensure_running()
-        self._time_limit = time_limit
+        self.size, self._time_limit = size, time_limit
         self._closed = False
         self._processes = [_Process() for _ in range(size)]
         self._idle: LifoQueue[_Process] = LifoQueue()

@@ -51,7 +51,7 @@ def test_an_index(tmp_path):
 def test_a_delivery_journal(tmp_path):
     journal = Journal(unpacked("journal-1.db", tmp_path / "j"), hold_doubtful=True, wait_for_type=0)
     assert (journal.count("held"), journal.database.offsets("cluster")) == (1, {0: 5})
-    assert journal.next_job().document.places == {2: (1, 0)}
+    assert journal.next_jobs(1)[0].document.places == {2: (1, 0)}
 
 
 def test_corrections_and_the_refusal_of_a_later_format(tmp_path):

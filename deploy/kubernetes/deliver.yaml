@@ -15,7 +15,7 @@ spec:
         - name: pss
           image: pss
           args: [deliver, --metrics-port, "9465"]
-          resources: {requests: {cpu: 250m, memory: 512Mi}}
+          resources: {requests: {cpu: 250m, memory: 512Mi}, limits: {cpu: "2"}}
           readinessProbe: {httpGet: {path: /readyz, port: 9465}}
           livenessProbe: {httpGet: {path: /healthz, port: 9465}, initialDelaySeconds: 30, timeoutSeconds: 5}
           volumeMounts: [{name: data, mountPath: /data}, {name: out, mountPath: /out}]

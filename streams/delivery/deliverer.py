@@ -15,14 +15,15 @@ from pathlib import Path
 
 import httpx
 
-from pss_inference.assembly import PdfOptions, file_name, write_pdf
+from pss_inference.assembly import PdfOptions, file_name
 from pss_inference.atomic import locked, write_whole
 from pss_inference.errors import PssError, UnreadableError
 from pss_inference.events import DocumentClassified, DocumentCompleted, DocumentCorrected
-from pss_inference.pool import Pool
+from pss_inference.pool import Pool, usable_cores
 from pss_inference.reading.traineddata import language_files
 from streams.access import Access
 from streams.client import Received, resume_events
+from streams.delivery.bindery import Bindery
 from streams.delivery.folder import Folder
 from streams.delivery.journal import Job, Journal
 from streams.delivery.paperless import Paperless
@@ -70,7 +71,8 @@ class Deliverer:
     def __init__(
         self, settings: Delivery, target: Target, folder: Path, spool: Spool, pool: Pool
     ) -> None:
-        self._settings, self._target, self._spool, self._pool = settings, target, spool, pool
+        self._target, self._spool = target, spool
+        self._bindery, self._ahead = Bindery(spool, pool, settings.pdf), 2 * pool.size
         self._aside = folder / "set-aside"
         self.journal = Journal(
             folder / "journal.db", settings.hold_doubtful, settings.wait_for_type
@@ -111,12 +113,12 @@ class Deliverer:
     async def deliver(self) -> None:
         wait = 0.25
         while True:
-            if not self.journal.next_job():
+            if not self.journal.next_jobs(1):
                 await asyncio.sleep(0.1)
                 continue
             async with self._turn:
-                job = self.journal.next_job()
-                trouble = await in_thread(self._attempt, job) if job else None
+                jobs = self.journal.next_jobs(self._ahead)
+                trouble = await in_thread(self._attempt, jobs) if jobs else None
             if trouble:
                 wait = min(2 * wait, _LONGEST_WAIT)
                 log.error("cannot deliver: %s; trying again in %g s", trouble, wait)
@@ -128,9 +130,13 @@ class Deliverer:
         with self._writing, self.journal.database:
             self.journal.change(job.id, **columns)
 
-    def _attempt(self, job: Job) -> str | None:
-        """Gives the reason if the target is unavailable."""
+    def _attempt(self, jobs: list[Job]) -> str | None:
+        """The first of them. Gives the reason if the target is unavailable."""
+        job = jobs[0]
         try:
+            for coming in jobs:
+                if coming.state == "due" and coming.document:
+                    self._bindery.start(coming.document)
             if job.state == "due" and job.document:
                 self._send(job, job.document)
             else:
@@ -140,7 +146,7 @@ class Deliverer:
             with self._writing, self.journal.database:
                 self.journal.postpone(job.id)
             return str(error)
-        self._spool.drop(job.id)
+        self._bindery.drop(job.id)
         return None
 
     def _withdraw(self, job: Job) -> None:
@@ -154,7 +160,7 @@ class Deliverer:
 
     def _send(self, job: Job, document: DocumentCompleted, then: str = "delivered") -> None:
         try:
-            pdf = self._build(document)
+            pdf = self._bindery.finished(document)
             with pdf.open("rb") as content:
                 digest = hashlib.file_digest(content, "sha256").hexdigest()
             receipt = self._target.send(
@@ -171,18 +177,6 @@ class Deliverer:
         self.metrics.delivered.inc()
         self.metrics.latency.observe(max(time.time() - job.arrived, 0))
         print(job.id, receipt or file_name(document), sep="\t", flush=True)
-
-    def _build(self, document: DocumentCompleted) -> Path:
-        options, pdf = self._settings.pdf, self._spool.folder(document.document) / "document.pdf"
-        pages = options.pages(document, partial(self._spool.file, document.document))
-        if lost := [number for number, page in pages.items() if not page.file.exists()]:
-            raise ExpiredError(f"page {lost[0]} has expired from Kafka, so no PDF was made")
-        if not pdf.exists():
-            build = self._pool.submit(
-                write_pdf, [*pages.values()], pdf, options, time_scale=len(pages)
-            )
-            build.result()
-        return pdf
 
     def _set_aside(self, job: Job, document: DocumentCompleted, error: Exception) -> None:
         cause = {ExpiredError: "expired", RefusedError: "refused"}.get(type(error), "unreadable")
@@ -205,11 +199,10 @@ async def deliver(access: Access, settings: Delivery, listener: Listener) -> Non
     if settings.pdf.searchable:
         language_files(settings.pdf.languages)
     where = settings.to if settings.is_url else Path(settings.to).resolve()
-    with access.errors(), closing(Pool(1, preload="pss_inference.assembly")) as pool:
+    name = hashlib.sha256(ascii(str(where)).encode()).hexdigest()[:12]
+    folder = settings.data / f"deliver-{name}"
+    with access.errors(), closing(Pool(usable_cores(), preload="pss_inference.assembly")) as pool:
         cluster = await ensure_topics(access)
-        folder = (
-            settings.data / f"deliver-{hashlib.sha256(ascii(str(where)).encode()).hexdigest()[:12]}"
-        )
         with locked(folder / "lock", "another pss deliver is at work for this target"):
             folder.chmod(0o700)
             async with Fetcher(access) as fetcher:

@@ -105,11 +105,11 @@ class Journal:
             *rest,
         )
 
-    def next_job(self) -> Job | None:
+    def next_jobs(self, most: int) -> list[Job]:
         """Withdrawals go first, which frees their names for what replaces them."""
-        found = self.database.value(
+        found = self.database.execute(
             "SELECT id FROM documents WHERE state = 'stale' OR (state = 'due' AND not_before <= ?)"
-            " ORDER BY tries, state DESC, arrived LIMIT 1",
-            time.time(),
+            " ORDER BY tries, state DESC, arrived LIMIT ?",
+            [time.time(), most],
         )
-        return self.job(str(found)) if found else None
+        return [job for (document,) in found.fetchall() if (job := self.job(document))]
