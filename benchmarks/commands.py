@@ -118,9 +118,8 @@ def on_bus(trial: Trial) -> None:
         (tray := inbox / "tray").mkdir(parents=True)
         for index in range(trial.pages):
             (tray / f"{index}.tif").write_bytes(extract_page(stack, index))
-        trial.run_until(
-            "watch, a file a page", lambda: not any(tray.iterdir()), "watch", inbox, broker
-        )
+        watch = "watch", inbox, broker, "--settle-seconds=0"
+        trial.run_until("watch, a file a page", lambda: not any(tray.iterdir()), *watch)
     shutil.copy(stack, inbox)
     up = "up", "--inbox=inbox", "--out=up", "--data=data", "--port=0", "--review-port=0"
     trial.run_until("up, with its broker", lambda: trial.pdfs("up") == documents, *up)

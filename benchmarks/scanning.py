@@ -5,13 +5,12 @@ from pathlib import Path
 
 import numpy as np
 from PIL import Image
-from PIL.TiffImagePlugin import AppendingTiffWriter
 
 from pss_inference.features import Array
 from pss_inference.reading.sheet import BLACK, LONG, SHORT
 from pss_inference.scans import count_pages, load_page
-
-DPI = 200
+from training.synthetic.sheet import DPI
+from training.synthetic.tiff import write_group4
 
 
 def pages_of(files: Iterable[Path]) -> Iterator[tuple[Path, int]]:
@@ -26,16 +25,13 @@ def scanned(pages: Iterable[tuple[Path, int]], dpi: int) -> Iterator[Image.Image
         )
 
 
-def write_group4(pages: Iterable[tuple[Path, int]], stack: Path, dpi: int) -> None:
-    with AppendingTiffWriter(stack, new=True) as tiff:
-        for grey in scanned(pages, dpi):
-            paper = Image.fromarray(np.asarray(grey) > BLACK)
-            paper.save(tiff, "TIFF", compression="group4", dpi=(dpi, dpi))
-            tiff.newFrame()
+def scan_to_tiff(pages: Iterable[tuple[Path, int]], stack: Path, dpi: int) -> None:
+    greys = scanned(pages, dpi)
+    write_group4((Image.fromarray(np.asarray(grey) > BLACK) for grey in greys), stack, dpi)
 
 
 def scan_as_one(files: Sequence[Path], stack: Path) -> Array:
     """Write one Group 4 TIFF. Gives, for each page, whether it starts a document."""
     pages = list(pages_of(files))
-    write_group4(pages, stack, DPI)
+    scan_to_tiff(pages, stack, DPI)
     return np.array([index == 0 for _, index in pages])

@@ -8,7 +8,7 @@ from typing import Literal
 import img2pdf
 from PIL import Image
 
-from benchmarks.scanning import pages_of, scanned, write_group4
+from benchmarks.scanning import pages_of, scan_to_tiff, scanned
 from pss_inference.folders import find_files
 
 Form = Literal["group4", "group4-600", "jpeg", "pdf"]
@@ -34,5 +34,5 @@ def make_stack(documents: Path, form: Form, count: int, folder: Path) -> Path:
         for number, image in enumerate(scanned(pages, dpi)):
             (stack / f"{number}.jpg").write_bytes(_jpeg(image))
     else:
-        write_group4(pages, stack, dpi)
+        scan_to_tiff(pages, stack, dpi)
     return stack

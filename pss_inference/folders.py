@@ -1,5 +1,6 @@
 """Which files in a folder are scans, and in what order."""
 
+import logging
 import os
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -8,38 +9,56 @@ from natsort import natsorted, ns
 
 from pss_inference.errors import PssError
 
+log = logging.getLogger(__name__)
+
 _SYSTEM_FILES = {"thumbs.db", "desktop.ini"}
+_SIDECARS = {".json", ".xml", ".txt", ".csv", ".hocr", ".md5"}  # Beside a file of the same name.
 
 
 def scan_files(path: Path) -> list[Path]:
-    """The file itself, or a folder's files with scan2 before scan10, less the system's own."""
+    """A stream: the file itself, or a folder's files with scan2 before scan10."""
     if not path.exists():
         raise PssError(f"{path}: no such file or folder")
     if not path.is_dir():
         return [path]
-    files = [file for file in path.iterdir() if file.is_file() and not is_system_file(file)]
+    files, folders = _listing(path)
+    if folders:
+        advice = f"{path}: subfolders are not read; to make each a stream, give {path / '*'}/"
+        if not files:
+            raise PssError(advice)
+        log.warning("%s", advice)
     if not files:
         raise PssError(f"{path}: the folder holds no files")
     return natsorted(files, key=lambda file: file.name, alg=ns.IGNORECASE)
 
 
 def find_files(folders: Sequence[Path]) -> list[Path]:
-    """Each folder's files in sorted order, then those of its subfolders."""
+    """Filed documents: each folder's in sorted order, then those of its subfolders."""
 
-    def walk(folder: Path) -> Iterator[Path]:
-        entries = sorted(entry for entry in folder.iterdir() if not is_system_file(entry))
-        yield from (entry for entry in entries if entry.is_file())
-        for entry in entries:
-            if entry.is_dir():
-                yield from walk(entry)
+    def walk(folder: Path, above: set[Path]) -> Iterator[Path]:
+        if folder.resolve() not in above:  # A link can lead back up.
+            files, subfolders = _listing(folder)
+            yield from files
+            for subfolder in subfolders:
+                yield from walk(subfolder, above | {folder.resolve()})
 
-    files: list[Path] = []
+    documents: list[Path] = []
     for folder in folders:
-        found = list(walk(folder)) if folder.is_dir() else scan_files(folder)
+        found = list(walk(folder, set())) if folder.is_dir() else scan_files(folder)
         if not found:
             raise PssError(f"{folder}: the folder holds no files")
-        files += found
-    return list(dict.fromkeys(files))
+        documents += found
+    return list(dict.fromkeys(documents))
+
+
+def _listing(folder: Path) -> tuple[list[Path], list[Path]]:
+    """Its files and its subfolders, sorted, less the system's own and less sidecars."""
+    entries = sorted(entry for entry in folder.iterdir() if not is_system_file(entry))
+    files = [entry for entry in entries if entry.is_file()]
+    scans = [file for file in files if file.suffix.lower() not in _SIDECARS]
+    described = {name for scan in scans for name in (scan.stem, scan.name)}
+    kept = [f for f in files if not (f.suffix.lower() in _SIDECARS and f.stem in described)]
+    return kept, [entry for entry in entries if entry.is_dir()]
 
 
 def is_system_file(path: Path) -> bool:

@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 from PIL import Image, ImageDraw, ImageOps
 from rapidfuzz import fuzz
 
-from pss_inference.errors import UnreadableError
+from pss_inference.errors import PssError, UnreadableError
 from pss_inference.features import Blank, Reading, Separator
 from pss_inference.folders import scan_files
 from pss_inference.originals import build_pdf, extract_page
@@ -211,9 +211,25 @@ def test_a_file_cut_short_never_passes_for_whole(sample, share):
 
 
 def test_a_folder_is_in_natural_order_without_system_files(tmp_path):
-    for name in ("scan10.JPG", "scan2.JPG", "Thumbs.db", ".DS_Store"):
+    for name in (
+        "scan10.JPG",
+        "scan2.JPG",
+        "Thumbs.db",
+        ".DS_Store",
+        "scan2.xml",
+        "scan10.JPG.txt",
+    ):
         (tmp_path / name).touch()
     assert [file.name for file in scan_files(tmp_path)] == ["scan2.JPG", "scan10.JPG"]
+
+
+def test_subfolders_are_never_passed_over_in_silence(tmp_path, caplog):
+    (tmp_path / "box 1").mkdir()
+    with pytest.raises(PssError, match="subfolders are not read"):
+        scan_files(tmp_path)
+    (tmp_path / "cover.txt").touch()
+    assert scan_files(tmp_path) == [tmp_path / "cover.txt"]
+    assert "subfolders are not read" in caplog.text
 
 
 def test_a_crash_or_a_hang_costs_only_its_own_page():

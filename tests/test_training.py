@@ -9,9 +9,14 @@ import pytest
 
 import bus
 from conftest import pss, split_events, starts
+from pss_inference.folders import find_files
+from pss_inference.loading import load_model
 from pss_inference.model import SHIPPED, WEIGHTS, read_model
+from pss_inference.reading.settings import Reader
 from streams import processes
 from training import synthetic
+from training.default.examples import Filed, make_examples
+from training.documents import read_documents
 
 
 @pytest.fixture(scope="module")
@@ -67,6 +72,22 @@ def test_adapting_that_does_not_help_writes_the_unadapted_model(filed, tmp_path)
     result = pss("train", folder, "--out", tmp_path / "model")
     assert "does not help" in result.stdout and "notes.txt is left out" in result.stderr
     assert (tmp_path / "model" / WEIGHTS).read_bytes() == (SHIPPED / WEIGHTS).read_bytes()
+
+
+def test_a_folder_for_each_case_gives_what_one_folder_gives(filed, tmp_path):
+    for file in filed.iterdir():
+        (case := tmp_path / "cases" / file.stem).mkdir(parents=True)
+        shutil.copy(file, case)
+        (case / f"{file.stem}.xml").write_text("<case/>")
+    (case / "all").symlink_to(tmp_path / "cases")
+    flat, nested = scores(filed), scores(tmp_path / "cases")
+    assert [*nested["sources"].values()] == [*flat["sources"].values()]
+    model = load_model()
+    documents = [
+        Filed(one.path, str(one.source), model.encode(one.readings))
+        for one in read_documents(find_files([tmp_path / "cases"]), Reader())
+    ]
+    assert make_examples(documents, 3, 0).starts.sum() == 3 * (len(documents) - 1) == 27
 
 
 def test_too_few_documents_are_refused(sample, tmp_path):

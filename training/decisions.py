@@ -1,6 +1,7 @@
 """A model's decisions on a stream whose true boundaries are known."""
 
 import logging
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import groupby
@@ -86,10 +87,21 @@ def decide_documents(model: Model, source: str, documents: Iterable[Document]) -
     return decide(model, source, pages)
 
 
+def _sources(folders: Sequence[Path]) -> dict[Path, Path]:
+    """Each file's stream, in order: its folder or subfolder, with the files sorted.
+
+    A file alone in a subfolder would have no cut to find, and so joins the folder that was given.
+    """
+    given = {file: folder for folder in folders for file in find_files([folder])}
+    sizes, streams = Counter(file.parent for file in given), defaultdict(list)
+    for file, folder in given.items():
+        streams[folder if sizes[file.parent] == 1 and folder != file else file.parent].append(file)
+    return {file: source for source, files in streams.items() for file in files}
+
+
 def decide_folders(encoder: Encoder, folders: Sequence[Path]) -> list[Decisions]:
-    """Each folder is a stream of its files in sorted order, and so is each subfolder."""
-    places = []
-    for file in find_files(folders):
+    places, sources = [], _sources(folders)
+    for file in sources:
         if isinstance(count := encoder.count(file), Rejected):
             log.warning("%s is left out: %s", file, count.reason)
         else:
@@ -97,7 +109,7 @@ def decide_folders(encoder: Encoder, folders: Sequence[Path]) -> list[Decisions]
     pages = zip(places, track(encoder.encode_all(places), "Scoring", len(places)), strict=True)
     streams = [
         decide(encoder.model, str(folder), stream)
-        for folder, stream in groupby(_readable(pages), key=lambda page: page[0][0].parent)
+        for folder, stream in groupby(_readable(pages), key=lambda page: sources[page[0][0]])
     ]
     if not streams:
         raise PssError("none of the files can be read")

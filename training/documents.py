@@ -23,6 +23,7 @@ from pss_inference.scans import count_pages, load_page
 
 log = logging.getLogger(__name__)
 
+FEWEST_DOCUMENTS = 6  # To learn from.
 _STORED = TypeAdapter(list[Reading | str])
 _MARKERS: dict[str, ReadPage] = {"Blank": Blank(), "Separator": Separator()}
 _FILE_TIME_LIMIT = 3600.0

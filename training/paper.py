@@ -24,7 +24,7 @@ from pss_inference.paper.text import following, stems, text_arrays
 from pss_inference.progress import track
 from pss_inference.tensors import weights_of
 from pss_inference.topics import Topics
-from training.documents import Document
+from training.documents import FEWEST_DOCUMENTS, Document
 from training.topics import fit_topics
 
 TOPICS, FEWEST_SIGHTINGS = 50, 3
@@ -60,8 +60,8 @@ def prepare(documents: Sequence[Document], seed: int) -> Stream:
     weights = fit_topics(words, common, TOPICS, seed)
     pages = text_features(Topics(weights), words)
     starts = np.array([i == 0 for document in documents for i in range(len(document.readings))])
-    if starts.all() or starts.sum() < 6:
-        raise PssError("training needs at least 6 documents, some of them of several pages")
+    if starts.all() or starts.sum() < FEWEST_DOCUMENTS:
+        raise PssError(f"training needs at least {FEWEST_DOCUMENTS} documents, not all of one page")
     return Stream(readings, pages, starts, np.cumsum(starts) % 6 == seed % 6, weights, seed)
 
 

@@ -1,4 +1,7 @@
-"""`pss train`: from folders of documents to a model's folder."""
+"""`pss train`: from folders of documents to a model's folder.
+
+Each recipe imports its own libraries, which together take longer to load than adapting takes.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -9,13 +12,11 @@ import torch
 from pss_inference.errors import PssError
 from pss_inference.folders import find_files
 from pss_inference.model import Device, read_model
-from pss_inference.paper.networks import Vgg
 from pss_inference.reading.settings import Reader
 from pss_inference.reading.traineddata import language_files
 from pss_inference.tensors import choose_device
-from training import paper as papers
-from training.default import adapting, scratch
-from training.documents import read_documents
+from training.default import adapting
+from training.documents import Document, read_documents
 
 
 @dataclass(frozen=True)
@@ -35,24 +36,29 @@ class Job:
         return files, device
 
 
-def _paper_stream(job: Job, files: Sequence[Path]) -> papers.Stream:
-    reader = Reader("whole-page", job.languages)
-    return papers.prepare(list(read_documents(files, reader, job.cache)), job.seed)
+def _whole_pages(job: Job, files: Sequence[Path]) -> list[Document]:
+    return list(read_documents(files, Reader("whole-page", job.languages), job.cache))
 
 
 def svm(job: Job, steps: int) -> None:
+    from training.paper import prepare, train_svm
+
     files, _ = job.start()
-    papers.train_svm(_paper_stream(job, files), steps).save(job.out)
+    train_svm(prepare(_whole_pages(job, files), job.seed), steps).save(job.out)
 
 
 def paper(job: Job) -> None:
+    from pss_inference.paper.networks import Vgg
+    from training.paper import prepare, train_networks, vgg_outputs
+
     files, device = job.start()
-    vgg, stream = Vgg(pretrained=True).to(device), _paper_stream(job, files)
-    networks = papers.train_networks(stream, papers.vgg_outputs(vgg, stream.readings))
-    networks.stored(stream, vgg).save(job.out)
+    vgg, stream = Vgg(pretrained=True).to(device), prepare(_whole_pages(job, files), job.seed)
+    train_networks(stream, vgg_outputs(vgg, stream.readings)).stored(stream, vgg).save(job.out)
 
 
 def from_scratch(job: Job) -> None:
+    from training.default import scratch
+
     files, device = job.start()
     backbone = scratch.imagenet_backbone().to(device)
     examples = scratch.gather(files, backbone, Reader(languages=job.languages), job.cache, job.seed)

@@ -1,5 +1,6 @@
 """Documents as a table of pages and of windows over them. Nothing here is learnt from them."""
 
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -15,9 +16,9 @@ from pss_inference.features import Array, Features
 from pss_inference.progress import track
 from pss_inference.vectors import unit
 from training.default.shuffling import reshuffled, windows
+from training.documents import FEWEST_DOCUMENTS
 
-SYNTHETIC = "(synthetic)"
-FEWEST_DOCUMENTS = 6
+SYNTHETIC, _POOLED = "(synthetic)", "(small folders)"
 _SYNTHETIC_SHARE = 0.2  # Of the weight of all real examples.
 
 
@@ -74,9 +75,16 @@ class Examples:
         )
 
 
+def _small_sources_pooled(documents: Sequence[Filed]) -> list[Filed]:
+    """With a folder for each case, orders within a source would hold hardly a cut to learn."""
+    sizes = Counter(source for source, _ in {(one.source, one.path) for one in documents})
+    small = {source for source, size in sizes.items() if size < FEWEST_DOCUMENTS} - {SYNTHETIC}
+    return [replace(one, source=_POOLED) if one.source in small else one for one in documents]
+
+
 def make_examples(documents: Iterable[Filed], rounds: int, seed: int) -> Examples:
     """Over `rounds` orders of the documents."""
-    kept = [document for document in documents if document.pages]
+    kept = _small_sources_pooled([document for document in documents if document.pages])
     pages = [page for document in kept for page in document.pages]
     lengths = [len(document.pages) for document in kept]
     spans = [range(end - n, end) for end, n in zip(accumulate(lengths), lengths, strict=True)]

@@ -8,6 +8,7 @@ import numpy as np
 from pss_inference.features import Array
 
 _NEIGHBOURS = 3
+_LONGEST_CHAIN = 1000  # Its time grows with the square of this.
 
 
 def windows(order: Sequence[Sequence[int]]) -> Array:
@@ -41,7 +42,8 @@ def reshuffled(
         for group in groups:
             order = rng.permutation(group)
             if turn % 3 == 1:
-                order = order[_chain(looks[order], rng)]
+                parts = np.split(order, range(_LONGEST_CHAIN, len(order), _LONGEST_CHAIN))
+                order = np.concatenate([part[_chain(looks[part], rng)] for part in parts])
             streams.append(windows([documents[number] for number in order]))
     return np.vstack(streams)
 
@@ -51,6 +53,6 @@ def _chain(looks: Array, rng: np.random.Generator) -> list[int]:
     order, used = [0], np.zeros(len(looks), bool)
     while len(order) < len(looks):
         used[order[-1]] = True
-        nearest = np.argsort(np.where(used, np.inf, -looks @ looks[order[-1]]))
+        nearest = np.argsort(np.where(used, np.inf, -(looks @ looks[order[-1]])))
         order.append(int(nearest[rng.integers(min(_NEIGHBOURS, len(looks) - len(order)))]))
     return order

@@ -36,7 +36,4 @@ def degrade(page: Image.Image, rng: random.Random, *, tidy: bool = False) -> Ima
         cv2.line(grey, corners[side - 1], corners[side], (0,), 1 + int(rng.uniform(4, 36) * unit))
 
     # On blurred edges, a low threshold thins the strokes and a high one thickens them.
-    scan = Image.fromarray(grey > round(150 + rng.uniform(-35, 45) * wear))
-    if "dpi" in page.info:
-        scan.info["dpi"] = page.info["dpi"]
-    return scan
+    return Image.fromarray(grey > round(150 + rng.uniform(-35, 45) * wear))

@@ -116,6 +116,4 @@ class Sheet:
         cv2.rectangle(self.ink, (round(x), round(y)), corner, (255,), stroke)
 
     def image(self) -> Image.Image:
-        image = Image.fromarray(~self.ink)
-        image.info["dpi"] = (DPI, DPI)
-        return image
+        return Image.fromarray(~self.ink)
