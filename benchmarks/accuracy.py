@@ -3,7 +3,6 @@
 import json
 import subprocess
 import tempfile
-from contextlib import closing
 from pathlib import Path
 
 import numpy as np
@@ -39,7 +38,7 @@ def through_split(encoder: Encoder, model: Path, source: Path, folder: Path) -> 
 
 def main(test: Path, model: Path = SHIPPED) -> None:
     """TEST holds one folder for each source."""
-    with tempfile.TemporaryDirectory() as folder, closing(Encoder(Encoding(model))) as encoder:
+    with tempfile.TemporaryDirectory() as folder, Encoder(Encoding(model)) as encoder:
         sources = sorted(test.iterdir())
         streams = [through_split(encoder, model, source, Path(folder)) for source in sources]
     for apart in (True, False):

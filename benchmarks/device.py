@@ -2,13 +2,11 @@
 
 import tempfile
 import time
-from contextlib import closing
 from pathlib import Path
 
 import typer
 
 from pss_cli.printing import print_table
-from pss_inference.assembly import PdfOptions
 from pss_inference.encoder import Encoder, Encoding
 from pss_inference.events import DocumentStarted
 from pss_inference.folders import find_files
@@ -20,11 +18,11 @@ from pss_inference.split import open_stacks
 def run(scans: Path, settings: Encoding) -> tuple[set[tuple[str, int]], int, float]:
     """The cuts, the number of pages and the seconds, once warm. Each folder is a stream."""
     folders = list(dict.fromkeys(file.parent for file in find_files([scans])))
-    with closing(Encoder(settings)) as encoder, tempfile.TemporaryDirectory() as out:
+    with Encoder(settings) as encoder, tempfile.TemporaryDirectory() as out:
         encoder.warm_up()
         stacks = open_stacks(folders, encoder)
         start = time.perf_counter()
-        results = split_to_folder(encoder, stacks, Path(out), PdfOptions())
+        results = split_to_folder(encoder, stacks, out)
         cuts = {(one.stream_id, one.page) for one in results if isinstance(one, DocumentStarted)}
         return cuts, sum(len(stack.pages) for stack in stacks), time.perf_counter() - start
 

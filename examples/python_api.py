@@ -1,20 +1,15 @@
 """Split a scan, and find what each document is most like: python python_api.py SCAN FOLDER"""
 
 import sys
-from contextlib import closing
 from pathlib import Path
 
-from pss_inference.assembly import PdfOptions
-from pss_inference.encoder import Encoder, Encoding
-from pss_inference.output import Problem, Written, split_to_folder
-from pss_inference.retrieval.library import Library
-from pss_inference.split import open_stacks
+from pss_inference.api import Encoder, Library, Problem, Written, open_stacks, split_to_folder
 
 if __name__ == "__main__":  # The pool's processes import this file again.
     scan, folder = map(Path, sys.argv[1:])
-    with closing(Encoder(Encoding(languages="eng"))) as encoder:
+    with Encoder() as encoder:
         stacks = open_stacks([scan], encoder)
-        for result in split_to_folder(encoder, stacks, folder / "documents", PdfOptions()):
+        for result in split_to_folder(encoder, stacks, folder / "documents"):
             if isinstance(result, Written):
                 print(result.file, result.pages, result.document.needs_review)
             elif isinstance(result, Problem):

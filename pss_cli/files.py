@@ -1,8 +1,10 @@
 """Commands that work on files, with no broker."""
 
-from contextlib import closing
+import logging
+import sys
 from dataclasses import asdict
 from pathlib import Path
+from shlex import quote
 from typing import Annotated
 
 import typer
@@ -11,6 +13,7 @@ from pss_cli import options
 from pss_cli.options import grouped, option
 from pss_cli.printing import Problems
 
+log = logging.getLogger(__name__)
 app = typer.Typer()
 
 
@@ -26,7 +29,7 @@ def split(
     events: Annotated[bool, option("events", "Print events as JSON Lines.")] = False,
 ) -> None:
     """Cut scans into one PDF per document."""
-    with Problems() as problems, closing(deciding.encoder()) as encoder:
+    with Problems() as problems, deciding.encoder() as encoder:
         from pss_inference.assembly import PdfOptions
         from pss_inference.events import Event
         from pss_inference.output import Problem, Written, split_to_folder
@@ -34,6 +37,7 @@ def split(
         from pss_inference.split import open_stacks
 
         stacks = open_stacks(inputs, encoder)
+        doubtful = 0
         with progress_bar() as bar:
             task = bar.add_task("Splitting", total=sum(len(stack.pages) for stack in stacks))
             form = PdfOptions(**asdict(pdfs))
@@ -44,6 +48,9 @@ def split(
                     print(result.to_json(), flush=True)
                 elif isinstance(result, Written) and not events:
                     print(result.line(out), flush=True)
+                    doubtful += result.document.needs_review
+        if doubtful and sys.stderr.isatty():
+            log.info("%d of the documents need review: pss review %s", doubtful, quote(str(out)))
 
 
 @app.command()

@@ -1,7 +1,6 @@
 """Commands that train and score models."""
 
 import json
-from contextlib import closing
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -64,7 +63,7 @@ def evaluate(
     from training.decisions import decide_folders
 
     # In filed documents, but not on a scanner, a text layer comes and goes with the document.
-    with closing(judging.encoder(text_layer=False)) as encoder:
+    with judging.encoder(text_layer=False) as encoder:
         streams = decide_folders(encoder, folders)
     if as_json:
         print(json.dumps(scores.summary(streams)))

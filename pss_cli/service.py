@@ -4,7 +4,6 @@ import logging
 import os
 import sys
 from collections.abc import Coroutine
-from contextlib import closing
 from pathlib import Path
 from typing import Annotated, Any, NoReturn
 
@@ -72,7 +71,7 @@ def serve(
     async def run() -> None:
         access = kafka.access
         timing = Timing(idle_seconds, remember_seconds, session_timeout, stall_seconds)
-        with closing(deciding.encoder()) as encoder:
+        with deciding.encoder() as encoder:
             await worker.serve(encoder, access, timing, monitoring.listener)
 
     run_service(run())

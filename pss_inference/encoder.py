@@ -6,6 +6,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
+from typing import Self
 
 from pss_inference.batching import Batcher
 from pss_inference.errors import UnreadableError
@@ -24,7 +25,7 @@ _GPU_THREADS = 2  # One copies and unpacks while the card works for the other.
 
 @dataclass(frozen=True)
 class Encoding:
-    model: Path | None = None
+    model: Path | str | None = None
     device: Device = "auto"
     processes: int | None = None
     batch_size: int | None = None
@@ -36,7 +37,8 @@ class Encoding:
 class Encoder:
     def __init__(self, settings: Encoding | None = None) -> None:
         settings = settings or Encoding()
-        self.manifest = read_manifest(settings.model)
+        self._folder = Path(settings.model) if settings.model else None
+        self.manifest = read_manifest(self._folder)
         language_files(settings.languages)
         kind = "every-line" if settings.every_line else reader_for(self.manifest.recipe)
         self.reader = Reader(kind, settings.languages, settings.text_layer)
@@ -48,6 +50,12 @@ class Encoder:
         self.pool = Pool(self.size)
         # Counting has its own process, so that it never waits behind pages being read.
         self._counter = Pool(1)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
 
     @property
     def model(self) -> Model:
@@ -107,7 +115,7 @@ class Encoder:
             import cv2
 
             cv2.setNumThreads(1)
-            model = load_model(settings.model, settings.device, settings.batch_size)
+            model = load_model(self._folder, settings.device, settings.batch_size)
             size, threads = model.batch_size, _GPU_THREADS if model.on_gpu else self.size
             return model
         finally:

@@ -65,11 +65,12 @@ def write_document(
 def split_to_folder(
     encoder: Encoder,
     stacks: Sequence[Stack],
-    folder: Path,
-    options: PdfOptions,
+    out: Path | str,
+    options: PdfOptions | None = None,
     on_page: Callable[[], None] = lambda: None,
 ) -> Iterator[Event | Written | Problem]:
     """Events as they are decided, and documents as the pool writes them."""
+    folder, options = Path(out), options or PdfOptions()
     (folder / HIDDEN).mkdir(parents=True, exist_ok=True)
     writing: deque[tuple[DocumentCompleted, Future[Written]]] = deque()
     recorded: set[str] = set()

@@ -58,6 +58,7 @@ def _serve(pipe: Connection) -> None:
         resource.setrlimit(resource.RLIMIT_DATA, (MEMORY_LIMIT, hard))
     data = None
     with suppress(EOFError, ConnectionError):  # The parent is gone.
+        pipe.send(None)  # It has started.
         while True:
             task, new_data, arguments, limit = pipe.recv()
             signal.alarm(int(limit) + 10)  # Ends a hang that outlives the parent.
@@ -67,6 +68,10 @@ def _serve(pipe: Connection) -> None:
             except Exception as error:
                 pipe.send((None, error))
             signal.alarm(0)
+
+
+class _NotStartedError(EOFError):
+    """No fault of any page."""
 
 
 class _Process:
@@ -80,6 +85,11 @@ class _Process:
         far_end.close()
         self._process = process
         self._data: object = None
+        with suppress(EOFError, ConnectionError):
+            if self._pipe.poll(TIME_LIMIT):
+                self._pipe.recv()
+                return
+        raise _NotStartedError
 
     def kill(self) -> None:
         process, self._process = self._process, None
@@ -132,8 +142,14 @@ class Pool:
                 except TimeoutError:
                     self._end(process)
                     raise UnreadableError(f"reading took over {limit:g} s") from None
-                except (EOFError, ConnectionError):
+                except (EOFError, ConnectionError) as error:
                     self._end(process)
+                    started = not isinstance(error, _NotStartedError)
+            if not started:
+                raise PssError(
+                    "the reading processes do not start; they import the calling script, so it"
+                    ' must be a file that keeps its work under `if __name__ == "__main__":`'
+                )
             raise UnreadableError("it crashes the decoder")
         finally:
             self._idle.put(process)

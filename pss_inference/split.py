@@ -23,9 +23,10 @@ class Stack:
     unreadable: dict[int, Rejected]  # Files that cannot be opened, which count as one page each.
 
 
-def open_stacks(inputs: Sequence[Path], encoder: Encoder) -> list[Stack]:
+def open_stacks(inputs: Sequence[Path | str], encoder: Encoder) -> list[Stack]:
     stacks = []
-    for number, (path, files) in enumerate([(path, scan_files(path)) for path in inputs]):
+    listed = [(path, scan_files(path)) for path in map(Path, inputs)]  # A missing one fails now.
+    for number, (path, files) in enumerate(listed):
         name = stream_name(path)
         identity = hashlib.sha256(f"{encoder.manifest.id} {number} {name}".encode())
         pages, unreadable = [], {}

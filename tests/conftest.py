@@ -77,9 +77,8 @@ def pages(sample, tmp_path):
 
 @pytest.fixture(scope="session")
 def encoder():
-    encoder = Encoder()
-    yield encoder
-    encoder.close()
+    with Encoder() as encoder:
+        yield encoder
 
 
 @pytest.fixture

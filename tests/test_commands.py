@@ -94,6 +94,14 @@ finally:
     assert subprocess.check_output([sys.executable, "-c", code], text=True).endswith("set()\n")
 
 
+def test_a_script_without_a_guard_is_told_so_and_no_page_gets_the_blame(sample, tmp_path):
+    (script := tmp_path / "script.py").write_text(f"""from pss_inference.api import *
+with Encoder() as encoder:
+    open_stacks([{str(sample.path)!r}], encoder)""")
+    result = subprocess.run([sys.executable, script], capture_output=True, text=True, timeout=120)
+    assert result.returncode == 1 and '`if __name__ == "__main__":`' in result.stderr
+
+
 def test_the_demo_leaves_pdfs_and_no_process(sample, tmp_path):
     scan, out = shutil.copy(sample.path, tmp_path / "my $scan's.tif"), tmp_path / "out"
     command = ["make", "demo", f"SCAN={scan}", f"OUT={out}"]

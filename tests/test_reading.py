@@ -210,7 +210,7 @@ def test_a_batch_fills_across_callers_and_a_lone_item_does_not_wait_for_ever():
 
 def test_a_pages_features_do_not_depend_on_its_batch(sample):
     places = [(sample.path, index) for index in range(len(sample.pages))]
-    with closing(Encoder(Encoding(device="cpu", batch_size=4))) as encoder:
+    with Encoder(Encoding(device="cpu", batch_size=4)) as encoder:
         together = [page.model_dump_json() for page in encoder.encode_all(places)]
         assert [encoder.submit(*place).result().model_dump_json() for place in places] == together
         readings = [encoder.pool.submit(read_page, *place, Reader()).result() for place in places]
