@@ -9,7 +9,7 @@ from pss_inference.features import Array
 
 def unit(vectors: Array) -> Array:
     """Each of length 1 along the last axis. Zeros stay zeros."""
-    return np.asarray(vectors / (np.linalg.norm(vectors, axis=-1, keepdims=True) + 1e-6))
+    return np.asarray(vectors / (np.linalg.norm(vectors, axis=-1, keepdims=True) + 1e-9))
 
 
 @cache

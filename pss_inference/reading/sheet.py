@@ -29,10 +29,10 @@ def to_sheet(grey: Image.Image, hairlines: bool = False) -> Array:
         grey = grey.resize((round(grey.width * ratio) or 1, round(grey.height * ratio) or 1))
         grey = ImageOps.pad(grey, size, color=paper)
     pixels = _resized(np.asarray(grey), *size)
-    ink = cv2.threshold(pixels, BLACK * paper // 255, 255, cv2.THRESH_BINARY_INV)[1]
-    if hairlines:
-        return cv2.bitwise_or(ink, _strokes(pixels))
-    return _with_pale_print(ink, pixels, _PALE * paper // 255)
+    black = _darkest_print(pixels, paper)
+    limit = black + BLACK * (paper - black) // 255
+    ink = cv2.threshold(pixels, limit, 255, cv2.THRESH_BINARY_INV)[1]
+    return cv2.bitwise_or(ink, _strokes(pixels)) if hairlines else ink
 
 
 def _strokes(pixels: Array) -> Array:
@@ -42,17 +42,14 @@ def _strokes(pixels: Array) -> Array:
     )
 
 
-def _with_pale_print(ink: Array, pixels: Array, pale: int) -> Array:
-    """A page in pencil or faded toner must not pass for blank. Others are left as they are."""
-
-    def sample(image: Array) -> Array:
-        return image[INSIDE_MARGINS][::3, ::3]
-
-    enough = _PALE_TO_BLACK * np.count_nonzero(sample(ink))
-    if np.count_nonzero(sample(pixels) <= pale) <= enough:  # It spares most pages the slow part.
-        return ink
-    more: Array = np.where(pixels <= pale, _strokes(pixels), 0) | ink
-    return more if np.count_nonzero(sample(more)) > enough else ink
+def _darkest_print(pixels: Array, paper: int) -> int:
+    """0, unless nearly all print is pale: pencil or faded toner must not pass for blank."""
+    sample = pixels[INSIDE_MARGINS][::3, ::3]
+    enough = _PALE_TO_BLACK * np.count_nonzero(sample <= BLACK * paper // 255)
+    marked = sample <= _PALE * paper // 255
+    if np.count_nonzero(marked) > enough:  # It may be a shaded panel, which takes longer to tell.
+        marked &= _strokes(pixels)[INSIDE_MARGINS][::3, ::3] > 0
+    return int(np.percentile(sample[marked], 30)) if np.count_nonzero(marked) > enough else 0
 
 
 def is_narrow(grey: Image.Image) -> bool:
