@@ -1,7 +1,6 @@
 """From the inbox to PDFs through `pss up`, with two kills on the way, against `pss split`."""
 
 import hashlib
-import json
 import shutil
 import subprocess
 import tempfile
@@ -19,6 +18,7 @@ from benchmarks.traffic import wait_for
 from pss_inference.scans import count_pages
 from streams import processes
 from streams.broker import free_port
+from streams.watching.progress import Progress
 
 
 def pdfs_in(folder: Path) -> dict[str, str]:
@@ -49,8 +49,8 @@ def through_up(stack: Path, folder: Path, documents: int) -> float:
         progress, third = inbox / ".pss/progress.json", count_pages(stack) // 3
 
         def is_under_way() -> bool:
-            files = json.loads(progress.read_bytes())["files"]
-            return bool(files.get(stack.name, {}).get("sent", 0) >= third)
+            taken = Progress(progress).files.get(stack.name)
+            return bool(taken and taken.sent >= third)
 
         with timed(timings, "up"):
             shutil.copy(stack, inbox)

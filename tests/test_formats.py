@@ -67,5 +67,5 @@ def test_corrections_and_the_refusal_of_a_later_format(tmp_path):
 def test_the_records_of_split_and_watch():
     written = Written.model_validate_json((FORMATS / "split-record-1.jsonl").read_text())
     assert (written.file, written.document.places) == ("tray-00001.pdf", {1: (0, 0)})
-    progress = Progress.read(FORMATS / "progress-1.json")
+    progress = Progress(FORMATS / "progress-1.json")
     assert progress.files["a.tif"].sent == progress.streams["a.tif"].pages == 8

@@ -4,12 +4,15 @@ import os
 import time
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 import bus
 from conftest import of_type, starts
 from pss_inference.originals import build_pdf
 from streams import processes
 from streams.broker import free_port
+from streams.watching.progress import Outgoing, Progress, Taken
 from test_scans import saved
 
 
@@ -84,6 +87,26 @@ def test_a_file_that_grows_after_it_was_moved_continues_its_stream(broker, inbox
         time.sleep(5)
     assert closed(broker) == [("slow.tif", 2), ("slow.tif", 3)]
     assert (first["pages"], second["pages"], second["continues"]) == (2, 3, first["stream_id"])
+
+
+@given(
+    st.lists(st.tuples(st.sampled_from("abc"), st.integers(0, 3)), min_size=1), st.integers(0, 40)
+)
+def test_progress_reads_back_as_saved_even_after_a_crash_in_a_save(tmp_path_factory, changes, torn):
+    progress = Progress(tmp_path_factory.mktemp("progress") / "progress.json")
+    for key, sent in changes:
+        progress.files[key] = Taken(stream="tray/", sent=sent)
+        progress.streams["tray/"] = Outgoing(pages=sent)
+        progress.save(key)
+        if not sent:
+            del progress.files[key]
+            progress.save(key)
+    whole = progress.path.read_bytes()
+    progress.path.write_bytes(whole + b"\n" + whole[:torn])
+    for _ in range(2):
+        again = Progress(progress.path)
+        assert (again.files, again.streams) == (progress.files, progress.streams)
+        again.save("a")
 
 
 def test_a_file_stays_until_kafka_has_it(tmp_path, inbox, sample):

@@ -18,7 +18,7 @@ from pathlib import Path
 from aiokafka import AIOKafkaProducer
 from aiokafka.errors import KafkaError
 
-from pss_inference.atomic import locked, write_whole
+from pss_inference.atomic import locked
 from pss_inference.errors import PssError, UnreadableError
 from pss_inference.output import HIDDEN
 from pss_inference.pool import Pool
@@ -50,8 +50,7 @@ class Watcher:
     ) -> None:
         self._inbox, self._patience, self._producer = inbox, patience, producer
         self._pool, self._work = pool, work
-        self._saved = inbox.folder / HIDDEN / "progress.json"
-        self._progress = Progress.read(self._saved)
+        self._progress = Progress(inbox.folder / HIDDEN / "progress.json")
         self._faults: dict[Path, tuple[Version, str, bool]] = {}  # And whether it may be a scan.
         self.metrics = WatchMetrics()
 
@@ -66,9 +65,6 @@ class Watcher:
                 log.error("%s", error)
                 await asyncio.sleep(2)
             await asyncio.sleep(_POLL)
-
-    def _save(self) -> None:
-        write_whole(self._saved, self._progress.model_dump_json())
 
     async def _round(self) -> None:
         self._recall_moved_files()
@@ -132,7 +128,7 @@ class Watcher:
             return False
         contents = await asyncio.wrap_future(self._pool.submit(checking.check_whole, copy))
         file = await self._identify(name, copy, contents)
-        self._save()
+        self._progress.save(key_of(name))
         for first in range(file.sent, contents.pages, WINDOW):
             records = await self._records(copy, range(first, min(first + WINDOW, contents.pages)))
             for index, record in enumerate(records, first):
@@ -141,9 +137,9 @@ class Watcher:
             await self._send(file.stream, [b"" if isinstance(r, str) else r for r in records])
             file.marks = file.marks[0] or checking.digest(records[0]), checking.digest(records[-1])
             file.sent += len(records)
-            self._save()
+            self._progress.save(key_of(name))
         file.version = version
-        self._save()
+        self._progress.save(key_of(name))
         return True
 
     async def _records(self, copy: Path, indexes: range) -> list[bytes | str]:
@@ -181,26 +177,27 @@ class Watcher:
         if (stream := self._progress.streams.get(key)) and not stream.closed:
             await send_pages(self._producer, name_of(key), stream.scan, [(None, b"")])
             stream.closed = True
-            self._save()
+            self._progress.save(key)
             print(f"{name_of(key)}\t{stream.pages} pages", flush=True)
 
     async def _finish(self, name: Path, file: Taken) -> None:
         if self._inbox.version(name) == file.version:
             await self._close(key_of(name))
             file.moved = key_of(self._inbox.move(name, DONE / name)), time.time()
-            self._save()
+            self._progress.save(key_of(name))
 
     async def _give_up(self, name: Path, reason: str, may_be_scan: bool) -> None:
         if self._inbox.version(name) != self._faults[name][0]:
             return
-        for key in (key_of(name), key_of(name.parent) + "/"):
+        keys = key_of(name), key_of(name.parent) + "/"
+        for key in keys:
             if may_be_scan and (stream := self._progress.streams.get(key)) and not stream.closed:
                 await self._send(key, [b""])  # A rejected page, which flags its document.
                 break
         await self._close(key_of(name))
         moved = self._inbox.set_aside(name, reason)
         self._progress.files.pop(key_of(name), None)
-        self._save()
+        self._progress.save(*keys)
         self.metrics.set_aside.inc()
         log.error("%s: %s; it is set aside as %s", name, reason, moved)
 
@@ -209,8 +206,9 @@ class Watcher:
         files, streams = self._progress.files, self._progress.streams
         for key, file in list(files.items()):
             if not file.moved and not os.path.lexists(self._inbox.folder / path_of(key)):
-                self._saved.stat()  # Or the share has gone, and not the file.
+                self._progress.path.stat()  # Or the share has gone, and not the file.
                 file.moved = key, time.time()
+                self._progress.save(key)
             if file.moved and time.time() - file.moved[1] > self._patience.give_up_seconds:
                 del files[key]
             elif file.moved and file.moved[0] != key:
@@ -228,7 +226,7 @@ class Watcher:
         if file.stream == key:
             streams[back], file.stream = streams.pop(key), back
         file.moved = None
-        self._save()
+        self._progress.save(key, back)
 
 
 async def watch(access: Access, folder: Path, patience: Patience, listener: Listener) -> None:
