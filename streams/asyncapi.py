@@ -9,7 +9,7 @@ from pydantic.json_schema import models_json_schema
 
 from pss_inference.events import EVENT_TYPES
 from streams.ledger import DeadLetter
-from streams.wire import DEAD_LETTERS, END, EVENTS, PAGE, PAGES, SCAN
+from streams.wire import CLOUDEVENT, DEAD_LETTERS, END, EVENTS, PAGE, PAGES, SCAN
 
 _KEYED = {"kafka": {"key": {"type": "string", "description": "The stream's name"}}}
 _PAGE_HEADERS = {
@@ -28,7 +28,7 @@ def _cloudevent(kind: str, data: Any) -> dict[str, Any]:
     texts = {name: {"type": "string"} for name in ("id", "source", "subject", "datacontenttype")}
     fields = {"specversion": {"const": "1.0"}, "type": {"const": kind}, **texts, "data": data}
     payload = {"type": "object", "properties": fields, "required": [*fields]}
-    return {"contentType": "application/cloudevents+json", "bindings": _KEYED, "payload": payload}
+    return {"contentType": CLOUDEVENT, "bindings": _KEYED, "payload": payload}
 
 
 def document() -> dict[str, Any]:

@@ -17,7 +17,7 @@ from pss_inference.originals import extract_page
 from pss_inference.scans import count_pages
 from streams.access import Access
 from streams.topics import ensure_topics
-from streams.wire import EVENTS, MAX_NAME, MAX_RECORD, PAGES, page_headers
+from streams.wire import EVENTS, MAX_NAME, MAX_RECORD, PAGES, content_type, page_headers
 
 log = logging.getLogger(__name__)
 
@@ -46,7 +46,8 @@ async def send_pages(
 
 async def send_event(producer: AIOKafkaProducer, event: Event) -> None:
     async with asyncio.timeout(_CONFIRM_SECONDS):
-        await producer.send_and_wait(EVENTS, event.to_json().encode(), event.stream.encode())
+        value, key = event.to_json().encode(), event.stream.encode()
+        await producer.send_and_wait(EVENTS, value, key, headers=content_type(EVENTS))
 
 
 def _records(files: Sequence[Path], report: Callable[[str], None]) -> Iterator[bytes]:

@@ -22,7 +22,7 @@ from streams import ledger
 from streams.faust_fixes import StreamTable, split_key, table_key
 from streams.fetching import ExpiredError, Fetcher
 from streams.metrics import WorkerMetrics
-from streams.wire import Record
+from streams.wire import Record, content_type
 
 
 class Decider:
@@ -100,8 +100,8 @@ class Decider:
             for key, outbox in self._outboxes.items():
                 name = split_key(key)[1].encode() or None
                 for topic, text in outbox:
-                    send = self._app.producer.send(topic, name, text.encode(), None, None, None)
-                    sent.append(await send)
+                    record = topic, name, text.encode(), None, None, content_type(topic)
+                    sent.append(await self._app.producer.send(*record))
             await asyncio.gather(*sent)
         self._metrics.count(self._events, [time.time() - sent for sent in self._timestamps])
         self._entries, self._events, self._timestamps = {}, [], []

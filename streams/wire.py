@@ -12,12 +12,19 @@ MAX_BATCH = MAX_RECORD + 2**16  # With room for the key, the headers and Kafka's
 MAX_NAME = 1024
 MAX_PAGE_NUMBER = 10**9
 
+CLOUDEVENT = "application/cloudevents+json"
+
 PAGE, END, SCAN = "page", "end", "scan"
 # Set by a worker on an empty record: nothing has come for this stream since that offset;
 # and the partition's streams that had closed by that offset are to be forgotten.
 IDLE_SINCE, FORGET_THROUGH = "pss-idle-since", "pss-forget-through"
 
 Headers = list[tuple[str, bytes]]
+
+
+def content_type(topic: str) -> Headers:
+    """By this header, the CloudEvents libraries know a record as a structured event."""
+    return [("content-type", (CLOUDEVENT if topic == EVENTS else "application/json").encode())]
 
 
 @dataclass(frozen=True)

@@ -68,6 +68,8 @@ def test_bad_records_are_reported_and_streams_close_when_idle(broker, sample, pa
         counted = worker.metrics()
         assert worker.get("/healthz") == "ok\n"
 
+    headers = bus.kcat(broker, "-C", "-e", "-t", "pss.events", "-f", "%h\n").split()
+    assert set(headers) == {b"content-type=application/cloudevents+json"}
     (rejected,) = of_type(events, "page.rejected")
     assert rejected["page"] == 2 and "not a TIFF" in rejected["reason"]
     first = of_type(events, "document.completed")[0]
