@@ -19,6 +19,7 @@ from streams.delivery.folder import Folder
 from streams.delivery.paperless import Paperless
 from streams.delivery.target import Parcel
 from test_corrections import documents_of
+from training.synthetic.tiff import write_group4
 
 
 @pytest.fixture(scope="module")
@@ -155,8 +156,7 @@ def test_an_expired_page_is_a_loud_error_and_never_a_short_pdf(broker, sample, p
 
 def test_up_gives_the_pdfs_of_split_through_two_kills(sample, tmp_path):
     stack = tmp_path / "stack.tif"
-    first, *rest = sample.pages * 6
-    first.save(stack, compression="group4", save_all=True, append_images=rest)
+    write_group4(sample.pages * 6, stack)
     pss("split", stack, "--out", tmp_path / "split")
     expected = mailroom.pdfs_in(tmp_path / "split")
     mailroom.through_up(stack, tmp_path, len(expected))

@@ -17,6 +17,7 @@ from pss_inference.retrieval.library import Library
 from streams import processes
 from training import synthetic
 from training.synthetic.scanner import degrade
+from training.synthetic.tiff import write_group4
 
 
 @pytest.fixture(scope="module")
@@ -44,8 +45,7 @@ def similar(*arguments, **options):
 
 
 def rescan(document, path):
-    first, *rest = (degrade(page, random.Random(1), tidy=True) for page in document.pages)
-    first.save(path, save_all=True, append_images=rest, compression="group4")
+    write_group4((degrade(page, random.Random(1), tidy=True) for page in document.pages), path)
     return path
 
 
