@@ -20,7 +20,7 @@ from pss_inference.events import DocumentCompleted, StreamClosed, parse_event
 from pss_inference.folders import find_files
 from pss_inference.originals import extract_page
 from pss_inference.pool import usable_cores
-from pss_inference.scans import count_pages
+from pss_inference.scans import count_pages, load_page
 from streams import processes
 from streams.broker import HOST, free_port
 
@@ -40,7 +40,8 @@ class Trial:
         random.Random(seed).shuffle(files)
         (self.folder / "filed").mkdir(parents=True)
         for file in files:
-            if left and (count := count_pages(file)) <= min(left, _LONGEST_DOCUMENT):
+            fits = left and (count := count_pages(file)) <= min(left, _LONGEST_DOCUMENT)
+            if fits and load_page(file, 0).getextrema() != (255, 255):  # The index refuses a blank.
                 shutil.copy(file, self.folder / "filed" / f"{left:05}{file.suffix}")
                 left -= count
         scan_as_one(self.filed, self.folder / "stack.tif")

@@ -122,6 +122,12 @@ def test_a_back_is_blank_but_a_signature_is_not(sample):
     assert isinstance(read_image(back, Reader()), Reading)
 
 
+def test_small_print_at_the_very_top_is_not_blank():
+    page, font = Image.new("L", (1700, 2200), 255), FONT.font_variant(size=15)
+    ImageDraw.Draw(page).text((300, 50), LINES[0], 0, font)
+    assert isinstance(read_image(page, Reader()), Reading)
+
+
 def test_a_note_in_pencil_is_not_blank():
     note = Image.new("L", (1700, 2200), 250)
     ImageDraw.Draw(note).text((300, 300), LINES[0], 165, FONT)

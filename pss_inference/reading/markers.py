@@ -51,7 +51,9 @@ def _has_patch(rows: Array) -> bool:
 
 def is_blank(ink: Array, lines: Array) -> bool:
     """No word anywhere, and nothing larger than a speck inside the margins."""
-    if ((lines[:, 4] >= 4) & (lines[:, 5] >= 10) & (lines[:, 5] <= 60)).any():
+    glyphs, size = lines[:, 4], lines[:, 5]
+    needed = np.where(size >= 10, 4, 10)  # Small print is told from dirt only by its length.
+    if ((glyphs >= needed) & (size <= 60)).any():
         return False
     contours, _ = cv2.findContours(ink[INSIDE_MARGINS], cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
     return sum(side for c in contours if (side := max(cv2.boundingRect(c)[2:])) >= 14) < 60

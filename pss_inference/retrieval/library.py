@@ -32,7 +32,7 @@ def summary_of(name: object, pages: Iterable[EncodedPage]) -> Summary:
             raise UnreadableError(f"{name}, page {number}: {page.reason}")
     content = {number: page for number, page in numbered.items() if isinstance(page, Features)}
     if not content:
-        raise UnreadableError(f"{name}: it has no text, and nothing else: every page is blank")
+        raise UnreadableError(f"{name}: every page is blank")
     summary = summarise(content)
     if len(summary.body) < 3:
         log.warning("%s has no text, so it is compared by its look alone", name)
