@@ -123,8 +123,11 @@ def test_a_back_is_blank_but_a_signature_is_not(sample):
 
 
 def test_small_print_at_the_very_top_is_not_blank():
-    page, font = Image.new("L", (1700, 2200), 255), FONT.font_variant(size=15)
-    ImageDraw.Draw(page).text((300, 50), LINES[0], 0, font)
+    page, font = (
+        Image.new("L", (1700, 2200), 255),
+        ImageFont.truetype("LiberationSans-Bold.ttf", 12),
+    )
+    ImageDraw.Draw(page).text((300, 50), LINES[0].upper(), 0, font)
     assert isinstance(read_image(page, Reader()), Reading)
 
 
