@@ -5,7 +5,7 @@ CACHE ?= $(HOME)/.cache/pss/readings
 override SCAN := $(value SCAN)
 export SCAN OUT
 
-.PHONY: install demo test lint model
+.PHONY: install demo test test-fast lint model
 
 install:
 	@deploy/setup.sh
@@ -15,7 +15,11 @@ demo: install
 
 test:
 	@deploy/setup.sh --tests
-	$(BIN)/pytest --numprocesses 2 --dist loadfile
+	$(BIN)/pytest --numprocesses 3 --dist loadfile
+
+test-fast:
+	@deploy/setup.sh --tests
+	$(BIN)/pytest --numprocesses 2 --dist loadfile tests/unit
 
 lint: install
 	$(BIN)/ruff check .

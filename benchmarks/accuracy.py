@@ -10,13 +10,13 @@ import typer
 
 from benchmarks.scanning import pages_of, scan_as_one
 from pss_cli.printing import print_table
-from pss_inference.encoder import Encoder, Encoding
-from pss_inference.events import DocumentStarted
-from pss_inference.folders import find_files
-from pss_inference.model import SHIPPED
-from streams.processes import PSS
-from training import scores
-from training.decisions import Decisions, decide
+from pss_inference.encoding.encoder import Encoder, Encoding
+from pss_inference.models.manifest import SHIPPED
+from pss_inference.scans.folders import find_files
+from pss_inference.segmentation.events import DocumentStarted
+from streams.local.processes import PSS
+from training.evaluation import scores
+from training.evaluation.decisions import Decisions, decide
 
 APART = "tobacco800"
 

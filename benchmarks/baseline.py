@@ -13,9 +13,9 @@ from typing import Any
 import numpy as np
 
 from benchmarks.scanning import pages_of
-from pss_inference.folders import scan_files
-from pss_inference.pool import single_threaded, usable_cores
-from pss_inference.scans import load_page
+from pss_inference.encoding.pool import single_threaded, usable_cores
+from pss_inference.scans.folders import scan_files
+from pss_inference.scans.opening import load_page
 
 Pages = Sequence[tuple[Path, int]]
 
@@ -29,7 +29,7 @@ def _vgg() -> Any:
     os.environ["OMP_THREAD_LIMIT"] = "1"
     import torch
 
-    from pss_inference.paper.networks import Vgg
+    from pss_inference.models.paper.networks import Vgg
 
     single_threaded()
     torch.set_num_threads(1)

@@ -15,14 +15,15 @@ from benchmarks import baseline
 from benchmarks.scanning import scan_as_one
 from benchmarks.speed import Timings, timed
 from benchmarks.traffic import wait_for
+from deploy import services
 from pss_cli.printing import print_table
-from pss_inference.events import DocumentCompleted, StreamClosed, parse_event
-from pss_inference.folders import find_files
-from pss_inference.originals import extract_page
-from pss_inference.pool import usable_cores
-from pss_inference.scans import count_pages, load_page
-from streams import processes
-from streams.broker import HOST, free_port
+from pss_inference.encoding.pool import usable_cores
+from pss_inference.scans.folders import find_files
+from pss_inference.scans.opening import count_pages, load_page
+from pss_inference.scans.originals import extract_page
+from pss_inference.segmentation.events import DocumentCompleted, StreamClosed, parse_event
+from streams.local import processes
+from streams.local.broker import HOST, free_port
 
 _LONGEST_DOCUMENT = 4  # So that even the small input has documents enough to train on.
 
@@ -56,7 +57,7 @@ class Trial:
 
     def run_until(self, name: str, done: Callable[[], object], *arguments: object) -> None:
         """For a service, which does not end by itself."""
-        service = processes.running(*arguments, cwd=self.folder, stdout=subprocess.DEVNULL)
+        service = services.running(*arguments, cwd=self.folder, stdout=subprocess.DEVNULL)
         with service, timed(self.timings, name):
             wait_for(done)
 
@@ -78,7 +79,7 @@ def on_files(trial: Trial) -> None:
 
     port = free_port()
     with (
-        processes.running("review", trial.folder / "split", "--port", port) as server,
+        services.running("review", trial.folder / "split", "--port", port) as server,
         httpx.Client(base_url=f"http://{HOST}:{port}/api", trust_env=False) as api,
         timed(trial.timings, "review, showing every page"),
     ):
@@ -96,7 +97,7 @@ def on_files(trial: Trial) -> None:
 def _documents_on_bus(address: str) -> int:
     """Once the stream has closed."""
     command = "events", "--from-beginning", "--broker", address
-    with processes.running(*command, stdout=subprocess.PIPE) as events:
+    with services.running(*command, stdout=subprocess.PIPE) as events:
         documents = 0
         for event in map(parse_event, events.stdout or ()):
             documents += isinstance(event, DocumentCompleted)
@@ -107,10 +108,10 @@ def _documents_on_bus(address: str) -> int:
 
 def on_bus(trial: Trial) -> None:
     inbox, stack = trial.folder / "inbox", trial.folder / "stack.tif"
-    with processes.broker(trial.folder / "kafka") as address:
+    with services.broker(trial.folder / "kafka") as address:
         broker = f"--broker={address}"
         trial.run("publish", "publish", stack, broker)
-        with processes.running("serve", broker), timed(trial.timings, "serve"):
+        with services.running("serve", broker), timed(trial.timings, "serve"):
             documents = _documents_on_bus(address)
         with timed(trial.timings, "events"):
             _documents_on_bus(address)

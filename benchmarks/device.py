@@ -7,12 +7,12 @@ from pathlib import Path
 import typer
 
 from pss_cli.printing import print_table
-from pss_inference.encoder import Encoder, Encoding
-from pss_inference.events import DocumentStarted
-from pss_inference.folders import find_files
-from pss_inference.model import Device
-from pss_inference.output import split_to_folder
-from pss_inference.split import open_stacks
+from pss_inference.encoding.encoder import Encoder, Encoding
+from pss_inference.models.registry import Device
+from pss_inference.scans.folders import find_files
+from pss_inference.segmentation.events import DocumentStarted
+from pss_inference.splitting.output import split_to_folder
+from pss_inference.splitting.stacks import open_stacks
 
 
 def run(scans: Path, settings: Encoding) -> tuple[set[tuple[str, int]], int, float]:

@@ -21,8 +21,9 @@ import zxingcpp
 from PIL import Image
 
 from benchmarks import traffic
-from streams import processes
-from streams.broker import free_port
+from deploy import services
+from streams.local import processes
+from streams.local.broker import free_port
 from training import synthetic
 
 SESSION_TIMEOUT = 6
@@ -58,7 +59,7 @@ class Site:
     def __init__(self, folder: Path, rng: random.Random) -> None:
         self._folder, self._rng, self._port = folder, rng, free_port()
         self.address = f"127.0.0.1:{self._port}"
-        self._workers: list[processes.Service] = []
+        self._workers: list[services.Service] = []
         self._wanted = 2
         self._start_broker()
 
@@ -77,16 +78,16 @@ class Site:
                 cwd=home,
                 env=os.environ | {"TMPDIR": home, "HOME": home},
             )
-            self._workers.append(processes.Service(process, port))
+            self._workers.append(services.Service(process, port))
 
-    def decided(self) -> dict[processes.Service, float]:
+    def decided(self) -> dict[services.Service, float]:
         counts = {}
         for worker in self._workers:
             with suppress(OSError):
                 counts[worker] = worker.metrics()["pss_pages_total"]
         return counts
 
-    def busy_worker(self, before: dict[processes.Service, float]) -> processes.Service:
+    def busy_worker(self, before: dict[services.Service, float]) -> services.Service:
         """One that has just decided a page, so that the fault finds it at work."""
         deadline = time.monotonic() + _PATIENCE
         while not (busy := [w for w, count in self.decided().items() if count > before.get(w, 0)]):
@@ -97,27 +98,27 @@ class Site:
         time.sleep(self._rng.random())
         return self._rng.choice(busy)
 
-    def kill_worker(self, worker: processes.Service) -> None:
+    def kill_worker(self, worker: services.Service) -> None:
         worker.process.kill()
         worker.process.wait()
 
-    def kill_pool_process(self, worker: processes.Service) -> None:
+    def kill_pool_process(self, worker: services.Service) -> None:
         with suppress(psutil.NoSuchProcess):
             children = psutil.Process(worker.process.pid).children()
             pool = [process for child in children for process in child.children()]
             max(pool, key=lambda process: process.cpu_times().user).kill()
 
-    def pause_worker(self, worker: processes.Service) -> None:
+    def pause_worker(self, worker: services.Service) -> None:
         worker.process.send_signal(signal.SIGSTOP)
         time.sleep(SESSION_TIMEOUT + 2 + 2 * self._rng.random())
         worker.process.send_signal(signal.SIGCONT)
 
-    def join_or_leave(self, worker: processes.Service) -> None:
+    def join_or_leave(self, worker: services.Service) -> None:
         self._wanted = 2 if self._wanted != 2 else self._rng.choice([1, 3])
         if len(self._workers) > self._wanted:
             processes.stop(worker.process)
 
-    def restart_broker(self, _: processes.Service) -> None:
+    def restart_broker(self, _: services.Service) -> None:
         self._broker.send_signal(self._rng.choice([signal.SIGTERM, signal.SIGKILL]))
         self._broker.wait()
         self._start_broker()
@@ -143,7 +144,7 @@ class Site:
         return events.result()
 
 
-FAULTS: list[Callable[[Site, processes.Service], None]] = [
+FAULTS: list[Callable[[Site, services.Service], None]] = [
     Site.kill_worker,
     Site.kill_pool_process,
     Site.pause_worker,
@@ -174,8 +175,8 @@ def disturbed(pages: Sequence[traffic.Sent], faults: int, seed: int) -> dict[str
 def undisturbed(pages: Sequence[traffic.Sent]) -> dict[str, Any]:
     with (
         tempfile.TemporaryDirectory() as folder,
-        processes.broker(Path(folder)) as address,
-        processes.worker(address),
+        services.broker(Path(folder)) as address,
+        services.worker(address),
     ):
         return traffic.run_through(address, pages, sum(page.end for page in pages), "")
 

@@ -12,9 +12,9 @@ import psutil
 import typer
 
 from pss_cli.printing import print_table
-from pss_inference.features import Array
+from pss_inference.arrays import Array
 from pss_inference.retrieval.search import Searcher
-from pss_inference.retrieval.store import Store
+from pss_inference.retrieval.store import IndexStore
 from pss_inference.retrieval.summary import BUCKETS, Summary, merged
 
 PAGES_EACH = 10  # As in the paper's collection.
@@ -36,7 +36,7 @@ def variant(real: list[Summary], pages: int, rng: np.random.Generator) -> Summar
 
 
 def measure(folder: Path, queries: list[Summary]) -> tuple[float, float, float]:
-    searcher, times = Searcher(Store(folder, create=False)), []
+    searcher, times = Searcher(IndexStore(folder, create=False)), []
     for query in queries:
         start = time.perf_counter()
         searcher.search(query, 10)
@@ -51,7 +51,7 @@ def main(documents: Path, pages: int = 70_000, cache: Path | None = None) -> Non
     real, rng, rows = [*summaries_of(documents, cache).values()], np.random.default_rng(0), []
     queries = [variant(real, 5, rng) for _ in range(60)]
     with tempfile.TemporaryDirectory() as name:
-        store = Store(folder := Path(name), create=True)
+        store = IndexStore(folder := Path(name), create=True)
         for size in (pages, 10 * pages):
             with store.writing():
                 while store.total * PAGES_EACH < size:

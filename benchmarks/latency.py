@@ -18,12 +18,12 @@ import typer
 from benchmarks import baseline, traffic
 from benchmarks.speed import STREAMS, Timings, split, timed
 from benchmarks.stacks import make_stack
+from deploy import services
 from pss_cli.printing import print_table
-from pss_inference.events import DocumentStarted, StreamClosed
-from pss_inference.originals import extract_page
-from streams import processes
-from streams.access import Access
-from streams.client import follow_events
+from pss_inference.scans.originals import extract_page
+from pss_inference.segmentation.events import DocumentStarted, StreamClosed
+from streams.kafka.connection import Connection
+from streams.kafka.listener import listen_to_events
 
 PAGES_A_SECOND, PACED_PAGES = 2, 100
 
@@ -41,7 +41,7 @@ async def waits(address: str, records: Sequence[bytes]) -> list[float]:
         await traffic.publish(address, pages(), 1 / PAGES_A_SECOND)
 
     publishing = asyncio.create_task(publish())
-    async with aclosing(follow_events(Access(address), from_beginning=True)) as events:
+    async with aclosing(listen_to_events(Connection(address), from_beginning=True)) as events:
         async for event in (json.loads(text) async for text in events):
             if event["type"] == DocumentStarted.type:
                 found.append(time.perf_counter() - sent[event["data"]["page"]])
@@ -55,7 +55,7 @@ def on_own_cores(address: str, records: Sequence[bytes], count: int, timings: Ti
     with ExitStack() as started:
         workers = []
         for core in sorted(os.sched_getaffinity(0))[:count]:
-            workers.append(started.enter_context(processes.worker(address, "--processes", 1)))
+            workers.append(started.enter_context(services.worker(address, "--processes", 1)))
             main = psutil.Process(workers[-1].process.pid)
             for process in (main, *main.children(recursive=True)):
                 for thread in process.threads():
@@ -80,8 +80,8 @@ def main(documents: Path, pages: int = 400) -> None:
         places = baseline.pages_in(make_stack(documents, "group4", pages, folder))
         one_page = baseline.seconds_per_page(places[:PACED_PAGES], 16)
         records = [extract_page(*page) for page in places]
-        with processes.broker(folder / "kafka") as address:
-            with processes.worker(address):
+        with services.broker(folder / "kafka") as address:
+            with services.worker(address):
                 wait = float(np.quantile(asyncio.run(waits(address, records)), 0.95))
             for count in (1, 2):
                 on_own_cores(address, records, count, timings)

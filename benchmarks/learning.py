@@ -11,14 +11,15 @@ import numpy as np
 import typer
 
 from benchmarks.scanning import scan_as_one
+from deploy import services
 from pss_cli.printing import print_table
-from pss_inference.events import DocumentStarted
-from pss_inference.folders import find_files
+from pss_inference.models.tensors import choose_device
 from pss_inference.reading.settings import Reader
-from pss_inference.tensors import choose_device
-from streams import processes
-from streams.broker import HOST, free_port
-from training.default import scratch
+from pss_inference.scans.folders import find_files
+from pss_inference.segmentation.events import DocumentStarted
+from streams.local import processes
+from streams.local.broker import HOST, free_port
+from training.recipes.default import scratch
 
 
 def pss(*arguments: object) -> bytes:
@@ -41,7 +42,7 @@ def review(out: Path, truth: set[int], wrong: set[int]) -> None:
     """A simulated clerk, who knows the truth, settles each doubt and mends each wrong cut."""
     port = free_port()
     with (
-        processes.running("review", out, "--port", port) as server,
+        services.running("review", out, "--port", port) as server,
         httpx.Client(base_url=f"http://{HOST}:{port}/api", trust_env=False, timeout=60) as api,
     ):
         processes.wait_for_port(server, port)

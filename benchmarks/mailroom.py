@@ -15,10 +15,11 @@ from PIL import Image
 from benchmarks.speed import Timings, split, timed
 from benchmarks.stacks import make_stack
 from benchmarks.traffic import wait_for
-from pss_inference.scans import count_pages
-from streams import processes
-from streams.broker import free_port
-from streams.watching.progress import Progress
+from deploy import services
+from pss_inference.scans.opening import count_pages
+from streams.inbox.state import InboxState
+from streams.local import processes
+from streams.local.broker import free_port
 
 
 def pdfs_in(folder: Path) -> dict[str, str]:
@@ -29,7 +30,7 @@ def pdfs_in(folder: Path) -> dict[str, str]:
 def up(folder: Path) -> Iterator[processes.Process]:
     places = [f"--{name}={folder / name}" for name in ("inbox", "out", "data")]
     ports = "--port", free_port(), "--review-port", 0
-    with processes.running("up", *places, *ports, stdout=subprocess.DEVNULL) as process:
+    with services.running("up", *places, *ports, stdout=subprocess.DEVNULL) as process:
         yield process
 
 
@@ -49,7 +50,7 @@ def through_up(stack: Path, folder: Path, documents: int) -> float:
         progress, third = inbox / ".pss/progress.json", count_pages(stack) // 3
 
         def is_under_way() -> bool:
-            taken = Progress(progress).files.get(stack.name)
+            taken = InboxState(progress).files.get(stack.name)
             return bool(taken and taken.sent >= third)
 
         with timed(timings, "up"):

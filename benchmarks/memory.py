@@ -16,15 +16,15 @@ from PIL import Image
 
 from benchmarks import baseline, traffic
 from benchmarks.stacks import make_stack
+from deploy import services
 from pss_cli.printing import print_table
-from pss_inference.originals import extract_page
-from pss_inference.scans import load_page
-from streams import processes
+from pss_inference.scans.opening import load_page
+from pss_inference.scans.originals import extract_page
 
 _LARGE, _BACKLOG = 5 * 2**20, 2000
 
 
-def megabytes(worker: processes.Service) -> float:
+def megabytes(worker: services.Service) -> float:
     """Proportional set size, which counts shared pages once."""
     main = psutil.Process(worker.process.pid)
     family = main, *main.children(recursive=True)
@@ -43,9 +43,7 @@ def grainy(record: bytes) -> bytes:
     return out.getvalue()
 
 
-def watch(
-    worker: processes.Service, pages: int, feed: Callable[[int], None]
-) -> Iterator[list[str]]:
+def watch(worker: services.Service, pages: int, feed: Callable[[int], None]) -> Iterator[list[str]]:
     for mark in range(pages // 10, pages + 1, pages // 10):
         peak = 0.0
         while (counts := worker.metrics())["pss_pages_total"] < mark or not peak:
@@ -58,7 +56,7 @@ def watch(
 
 def main(documents: Path, case: Literal["long", "large", "short"], pages: int = 5000) -> None:
     """PAGES in 20 streams, the same at 5 MB each, or each a stream of its own."""
-    with tempfile.TemporaryDirectory() as name, processes.broker(Path(name, "kafka")) as address:
+    with tempfile.TemporaryDirectory() as name, services.broker(Path(name, "kafka")) as address:
         records = [b"unreadable"]  # It opens and closes a stream like any page, but sooner.
         if case != "short":
             stack = make_stack(documents, "group4", 400 if case == "long" else 8, Path(name))
@@ -75,7 +73,7 @@ def main(documents: Path, case: Literal["long", "large", "short"], pages: int = 
                 sent += len(more)
 
         feed(0)
-        with processes.worker(address, "--remember-seconds", 30) as worker:
+        with services.worker(address, "--remember-seconds", 30) as worker:
             rows = [*watch(worker, pages, feed)]
     print_table([["Pages", "Peak MB since the row before", "Table entries"], *rows])
 

@@ -9,17 +9,17 @@ import typer
 from torch import Tensor
 
 from pss_cli.printing import print_table
-from pss_inference.features import Reading
-from pss_inference.folders import find_files
-from pss_inference.loading import build_model
-from pss_inference.paper.networks import Vgg
-from pss_inference.paper.text import stems
+from pss_inference.models.model import build_model
+from pss_inference.models.paper.networks import Vgg
+from pss_inference.models.paper.text import stems
+from pss_inference.models.topics import Topics
+from pss_inference.page_data import Reading
 from pss_inference.reading.settings import Reader
-from pss_inference.topics import Topics
-from training import paper
-from training.decisions import Decisions, decide_documents
+from pss_inference.scans.folders import find_files
 from training.documents import Document, read_documents
-from training.scores import score
+from training.evaluation.decisions import Decisions, decide_documents
+from training.evaluation.scores import score
+from training.recipes import paper, svm, text_stream
 
 SVM_STEPS = ("SVM unigrams", "+ topic composition", "+ topic difference", "+ predecessor page")
 
@@ -44,11 +44,11 @@ def main(train: Path, test: Path, seeds: int = 5, cache: Path | None = None) -> 
     seen_learnt, seen_tested = (paper.vgg_outputs(vgg, part) for part in readings)
     results = defaultdict(list)
     for seed in range(seeds):
-        stream, rows = paper.prepare(learnt, seed), {}
+        stream, rows = text_stream.prepare(learnt, seed), {}
         for steps, name in enumerate(SVM_STEPS, 1):
-            rows[name] = decide_documents(build_model(paper.train_svm(stream, steps)), "", tested)
+            rows[name] = decide_documents(build_model(svm.train_svm(stream, steps)), "", tested)
         networks = paper.train_networks(stream, seen_learnt)
-        pages = paper.text_features(Topics(stream.topics), map(stems, readings[1]))
+        pages = text_stream.text_features(Topics(stream.topics), map(stems, readings[1]))
         fused = paper.fusion_inputs(networks.text, networks.image, pages, seen_tested)
         with torch.no_grad():
             rows["CNN text"] = as_decisions(tested, networks.text(paper.word_sequences(pages)))

@@ -11,15 +11,16 @@ import typer
 from matplotlib.figure import Figure
 
 from pss_cli.printing import print_table
-from pss_inference.features import Array, Reading
-from pss_inference.folders import find_files
-from pss_inference.loading import load_model
-from pss_inference.pool import Pool, usable_cores
+from pss_inference.arrays import Array
+from pss_inference.encoding.pool import Pool, usable_cores
+from pss_inference.models.model import load_model
+from pss_inference.page_data import Reading
 from pss_inference.reading.settings import Reader
 from pss_inference.retrieval import paper
 from pss_inference.retrieval.search import Searcher
-from pss_inference.retrieval.store import Store
+from pss_inference.retrieval.store import IndexStore
 from pss_inference.retrieval.summary import Summary, summarise
+from pss_inference.scans.folders import find_files
 from training.documents import read_documents
 
 SIZES = (64, 128, 256, 512)
@@ -41,7 +42,7 @@ def by_default(summaries: Sequence[Summary], classes: Array) -> tuple[Array, Arr
     scores, suggested = np.full((count, count), -9.0), []
     for typed in (False, True):
         with tempfile.TemporaryDirectory() as folder:
-            searcher = Searcher(store := Store(Path(folder), create=True))
+            searcher = Searcher(store := IndexStore(Path(folder), create=True))
             with store.writing():
                 for number, summary in enumerate(summaries):
                     store.add(str(number), str(classes[number]) if typed else None, "", summary)

@@ -6,9 +6,9 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
-from pss_inference.features import Array
+from pss_inference.arrays import Array
 from pss_inference.reading.sheet import BLACK, LONG, SHORT
-from pss_inference.scans import count_pages, load_page
+from pss_inference.scans.opening import count_pages, load_page
 from training.synthetic.sheet import DPI
 from training.synthetic.tiff import write_group4
 

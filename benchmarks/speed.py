@@ -12,10 +12,11 @@ import typer
 
 from benchmarks import baseline, traffic
 from benchmarks.stacks import Form, make_stack
+from deploy import services
 from pss_cli.printing import print_table
-from pss_inference.originals import extract_page
-from pss_inference.pool import usable_cores
-from streams import processes
+from pss_inference.encoding.pool import usable_cores
+from pss_inference.scans.originals import extract_page
+from streams.local import processes
 
 Timings = dict[str, float]
 STREAMS = 200
@@ -36,10 +37,10 @@ def split(stack: Path, out: Path) -> None:
 def service(stack: Path, folder: Path, timings: Timings) -> None:
     records = [extract_page(*page) for page in baseline.pages_in(stack)]
     streams = min(STREAMS, len(records))
-    with processes.broker(folder / "kafka") as address, processes.worker(address):
+    with services.broker(folder / "kafka") as address, services.worker(address):
         with (
             timed(timings, "One stream, from starting pss publish to the last event"),
-            processes.running("publish", stack, "--broker", address, stdout=subprocess.DEVNULL),
+            services.running("publish", stack, "--broker", address, stdout=subprocess.DEVNULL),
         ):
             asyncio.run(traffic.until_closed(address, 1))
         with timed(timings, f"{streams} streams at once"):

@@ -9,7 +9,7 @@ import img2pdf
 from PIL import Image
 
 from benchmarks.scanning import pages_of, scan_to_tiff, scanned
-from pss_inference.folders import find_files
+from pss_inference.scans.folders import find_files
 
 Form = Literal["group4", "group4-600", "jpeg", "pdf"]
 _DPI = {"group4": 200, "group4-600": 600, "jpeg": 300, "pdf": 300}

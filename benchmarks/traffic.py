@@ -8,16 +8,19 @@ from contextlib import aclosing
 from itertools import cycle, islice
 from typing import Any, NamedTuple
 
-from pss_inference.events import StreamClosed
-from streams.access import Access
-from streams.client import follow_events
-from streams.topics import ensure_topics
-from streams.wire import END, PAGE, PAGES
+from pss_inference.segmentation.events import StreamClosed
+from streams.kafka.connection import Connection
+from streams.kafka.listener import listen_to_events
+from streams.kafka.names import DEFAULT_PREFIX, Names
+from streams.kafka.records import END, PAGE
+from streams.kafka.topics import ensure_topics
 
 _PATIENCE = 600
 
 
 class Sent(NamedTuple):
+    """A page to publish."""
+
     stream: str
     page: int
     value: bytes
@@ -40,20 +43,24 @@ def interleaved(records: Sequence[bytes], pages: int, streams: int, name: str) -
         yield Sent(f"{name}-{stream}", page + 1, value, number + streams >= pages)
 
 
-async def publish(address: str, pages: Iterable[Sent], pause: float = 0) -> None:
-    await ensure_topics(Access(address))
-    async with Access(address).producer() as producer:
+async def publish(
+    address: str, pages: Iterable[Sent], pause: float = 0, prefix: str = DEFAULT_PREFIX
+) -> None:
+    connection = Connection(address, Names(prefix))
+    await ensure_topics(connection)
+    topic = connection.names.topic("pages")
+    async with connection.producer() as producer:
         for page in pages:
             headers = [(PAGE, str(page.page).encode()), (END, str(page.end).encode())]
             key = page.stream.encode()
-            await producer.send(PAGES, page.value, key, None, page.timestamp_ms, headers)
+            await producer.send(topic, page.value, key, None, page.timestamp_ms, headers)
             await asyncio.sleep(pause)
 
 
 async def until_closed(address: str, streams: int, name: str = "") -> dict[str, Any]:
     """By id, the events of the streams whose names begin so. Repeats must be exact."""
     events: dict[str, Any] = {}
-    async with aclosing(follow_events(Access(address), from_beginning=True)) as texts:
+    async with aclosing(listen_to_events(Connection(address), from_beginning=True)) as texts:
         async for text in texts:
             event = json.loads(text)
             if not event["data"]["stream"].startswith(name):

@@ -11,16 +11,16 @@ from pathlib import Path
 import typer
 
 from pss_cli.printing import print_table
-from pss_inference.folders import find_files
-from pss_inference.loading import build_model
-from pss_inference.model import StoredModel
+from pss_inference.models.manifest import StoredModel
+from pss_inference.models.model import build_model
+from pss_inference.models.tensors import choose_device
 from pss_inference.reading.settings import Reader
-from pss_inference.tensors import choose_device
-from training import scores
-from training.decisions import Decisions, decide_documents
-from training.default import scratch
-from training.default.adapting import adapt
+from pss_inference.scans.folders import find_files
 from training.documents import Document, read_documents
+from training.evaluation import scores
+from training.evaluation.decisions import Decisions, decide_documents
+from training.recipes.default import scratch
+from training.recipes.default.adapting import adapt
 
 TAUGHT, FEWEST_LEFT = 50, 10
 

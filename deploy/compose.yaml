@@ -61,6 +61,7 @@ services:
     volumes: ["review:/data"]
     environment:
       PSS_BROKER: kafka:19092
+      PSS_METRICS_HOST: 0.0.0.0
       PSS_TOKEN: ${PSS_TOKEN:?a secret for the review page}
 
   prometheus:

@@ -8,21 +8,26 @@ import tempfile
 from contextlib import ExitStack, aclosing
 from pathlib import Path
 
+from deploy import services
 from pss_inference.errors import PssError, UnreadableError
-from pss_inference.events import DocumentStarted, PageRejected, StreamClosed, parse_event
-from pss_inference.folders import scan_files
-from pss_inference.scans import count_pages
-from streams import processes
-from streams.access import Access
-from streams.client import follow_events
-from streams.running import until_first_ends
+from pss_inference.scans.folders import scan_files
+from pss_inference.scans.opening import count_pages
+from pss_inference.segmentation.events import (
+    DocumentStarted,
+    PageRejected,
+    StreamClosed,
+    parse_event,
+)
+from streams.kafka.connection import Connection
+from streams.kafka.listener import listen_to_events
+from streams.service.lifecycle import until_first_ends
 from training import synthetic
 
 SAMPLE_DOCUMENTS = 12
 
 
-async def show(address: str, deliverer: processes.Service, out: Path) -> None:
-    async with aclosing(follow_events(Access(address), from_beginning=True)) as events:
+async def show(address: str, deliverer: services.Service, out: Path) -> None:
+    async with aclosing(listen_to_events(Connection(address), from_beginning=True)) as events:
         async for text in events:
             match parse_event(text):
                 case DocumentStarted(page=page, confidence=confidence):
@@ -38,8 +43,8 @@ async def show(address: str, deliverer: processes.Service, out: Path) -> None:
     print(f"{pages} pages made {documents} documents, in {out}")
 
 
-async def keep_an_eye_on(*services: processes.Service) -> None:
-    while all(service.process.poll() is None for service in services):
+async def keep_an_eye_on(*started: services.Service) -> None:
+    while all(service.process.poll() is None for service in started):
         await asyncio.sleep(1)
     raise PssError("a service stopped")
 
@@ -56,13 +61,13 @@ def demo(out: Path, scan: Path | None = None) -> None:
                 count_pages(file)
             except UnreadableError as error:
                 raise PssError(f"{file}: {error}") from None
-        address = started.enter_context(processes.broker(folder / "kafka"))
-        worker = started.enter_context(processes.worker(address))
+        address = started.enter_context(services.broker(folder / "kafka"))
+        worker = started.enter_context(services.worker(address))
         target = f"--to={out}", f"--data={folder}"
         deliverer = started.enter_context(
-            processes.service("deliver", address, *target, stdout=subprocess.DEVNULL)
+            services.service("deliver", address, *target, stdout=subprocess.DEVNULL)
         )
-        started.enter_context(processes.running("publish", "--broker", address, "--", scan))
+        started.enter_context(services.running("publish", "--broker", address, "--", scan))
         jobs = show(address, deliverer, out), keep_an_eye_on(worker, deliverer)
         asyncio.run(until_first_ends(*jobs))
 

@@ -39,4 +39,4 @@ if ! cmp -s pyproject.toml .venv/installed.toml; then
     .venv/bin/uv pip install --quiet --compile-bytecode --python .venv --editable '.[dev]'
     cp pyproject.toml .venv/installed.toml
 fi
-.venv/bin/python -c 'from streams.broker import fetch_kafka; fetch_kafka()'
+.venv/bin/python -c 'from streams.local.broker import fetch_kafka; fetch_kafka()'

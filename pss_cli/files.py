@@ -24,23 +24,23 @@ def split(
         list[Path], typer.Argument(help="Each file, or folder of single pages, is one stream.")
     ],
     out: Annotated[Path, option("out", "The folder for the PDFs.")],
-    deciding: options.Deciding,
-    pdfs: options.Pdfs,
+    segmentation: options.SegmentationOptions,
+    output: options.OutputOptions,
     events: Annotated[bool, option("events", "Print events as JSON Lines.")] = False,
 ) -> None:
     """Cut scans into one PDF per document."""
-    with Problems() as problems, deciding.encoder() as encoder:
-        from pss_inference.assembly import PdfOptions
-        from pss_inference.events import Event
-        from pss_inference.output import Problem, Written, split_to_folder
+    with Problems() as problems, segmentation.encoder() as encoder:
+        from pss_inference.pdf.builder import PdfOptions
         from pss_inference.progress import progress_bar
-        from pss_inference.split import open_stacks
+        from pss_inference.segmentation.events import Event
+        from pss_inference.splitting.output import Problem, Written, split_to_folder
+        from pss_inference.splitting.stacks import open_stacks
 
         stacks = open_stacks(inputs, encoder)
         doubtful = 0
         with progress_bar() as bar:
             task = bar.add_task("Splitting", total=sum(len(stack.pages) for stack in stacks))
-            form = PdfOptions(**asdict(pdfs))
+            form = PdfOptions(**asdict(output))
             for result in split_to_folder(encoder, stacks, out, form, lambda: bar.advance(task)):
                 if isinstance(result, Problem):
                     problems.report(result.message)

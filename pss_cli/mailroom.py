@@ -16,7 +16,9 @@ _TARGET = "A folder, or the URL of paperless-ngx or of a webhook."
 
 
 @dataclass(frozen=True)
-class Waiting:
+class WatchOptions:
+    """The options that say how long a watcher waits for a file."""
+
     settle_seconds: Annotated[
         float, option("settle-seconds", "Wait this long for more pages of a growing scan.", min=0)
     ] = 30
@@ -29,24 +31,24 @@ class Waiting:
 @grouped
 def watch(
     folder: Annotated[Path, typer.Argument(help="Where the scanner writes.")],
-    kafka: options.Kafka,
-    waiting: Waiting,
-    monitoring: options.Monitoring,
+    kafka: options.KafkaOptions,
+    watch_options: WatchOptions,
+    metrics: options.MetricsOptions,
 ) -> None:
     """Publish each file that arrives in a folder."""
-    from streams.watching import watcher
+    from streams.inbox import watcher
 
-    patience = watcher.Patience(**asdict(waiting))
-    run_service(watcher.watch(kafka.access, folder, patience, monitoring.listener))
+    settings = watcher.WatchSettings(**asdict(watch_options))
+    run_service(watcher.watch(kafka.connection, folder, settings, metrics.address))
 
 
 @app.command()
 @grouped
 def deliver(
     to: Annotated[str, option("to", _TARGET, metavar="DIR|URL")],
-    kafka: options.Kafka,
-    pdfs: options.Pdfs,
-    monitoring: options.Monitoring,
+    kafka: options.KafkaOptions,
+    output: options.OutputOptions,
+    metrics: options.MetricsOptions,
     paperless_token: Annotated[str | None, option("paperless-token")] = None,
     webhook_secret: Annotated[str | None, option("webhook-secret")] = None,
     hold_doubtful: options.HoldDoubtful = False,
@@ -56,20 +58,21 @@ def deliver(
     data: options.Data = None,
 ) -> None:
     """Send each completed document, as a PDF, to a folder or a DMS."""
-    from pss_inference.assembly import PdfOptions
+    from pss_inference.pdf.builder import PdfOptions
     from streams.delivery import deliverer
 
-    folder, form = options.data_folder(data), PdfOptions(**asdict(pdfs))
-    settings = deliverer.Delivery(
+    folder, form = options.data_folder(data), PdfOptions(**asdict(output))
+    settings = deliverer.DeliverySettings(
         to, folder, form, hold_doubtful, wait_for_type, paperless_token, webhook_secret
     )
-    run_service(deliverer.deliver(kafka.access, settings, monitoring.listener))
+    run_service(deliverer.deliver(kafka.connection, settings, metrics.address))
 
 
 @app.command()
 @grouped
 def review(
-    kafka: options.Kafka,
+    kafka: options.KafkaOptions,
+    metrics: options.MetricsOptions,
     folder: Annotated[
         Path | None, typer.Argument(help="The output of `pss split`. Default: the broker's.")
     ] = None,
@@ -88,16 +91,18 @@ def review(
 ) -> None:
     """Serve the page on which a clerk settles doubtful cuts."""
     from streams.review import server
-    from streams.review.guard import Guard
+    from streams.review.auth import Authorizer
 
-    origin = folder or (kafka.access, options.data_folder(data))
+    origin = folder or (kafka.connection, options.data_folder(data))
 
     async def write(to: Path) -> None:
         async for path in server.export(origin, to):
             print(path, flush=True)
 
-    guard = Guard(host, token, allow_host or ())
-    run_service(write(export) if export else server.review(origin, guard, port))
+    authorizer = Authorizer(host, token, allow_host or ())
+    run_service(
+        write(export) if export else server.review(origin, authorizer, port, metrics.address)
+    )
 
 
 @app.command()
@@ -105,9 +110,9 @@ def review(
 def up(
     inbox: Annotated[Path, option("inbox", "Where the scanner writes.")],
     out: Annotated[str, option("out", _TARGET, metavar="DIR|URL")],
-    deciding: options.Deciding,
-    pdfs: options.Pdfs,
-    waiting: Waiting,
+    segmentation: options.SegmentationOptions,
+    output: options.OutputOptions,
+    watch_options: WatchOptions,
     data: options.Data = None,
     hold_doubtful: options.HoldDoubtful = False,
     port: Annotated[
@@ -116,19 +121,19 @@ def up(
     review_port: Annotated[int | None, option("review-port", min=0, max=65535)] = None,
 ) -> None:
     """Run broker, watcher, worker, delivery and review on this machine."""
-    from pss_inference.model import read_manifest
-    from pss_inference.reading.traineddata import language_files
-    from streams.together import run_together
+    from pss_inference.models.manifest import read_manifest
+    from pss_inference.reading.ocr.tesseract import language_files
+    from streams.local.supervisor import supervise
 
-    read_manifest(deciding.model)
-    language_files(deciding.languages)
+    read_manifest(segmentation.model)
+    language_files(segmentation.languages)
     data = options.data_folder(data)
     hold = ["--hold-doubtful"] if hold_doubtful else []
     listen = [] if review_port is None else [f"--port={review_port}"]
     commands = {
-        "serve": as_arguments(deciding),
-        "watch": [*as_arguments(waiting), "--", str(inbox)],
-        "deliver": [f"--to={out}", f"--data={data}", *as_arguments(pdfs), *hold],
+        "serve": as_arguments(segmentation),
+        "watch": [*as_arguments(watch_options), "--", str(inbox)],
+        "deliver": [f"--to={out}", f"--data={data}", *as_arguments(output), *hold],
         "review": [f"--data={data}", *listen],
     }
-    run_together(inbox, out, data, port, commands)
+    supervise(inbox, out, data, port, commands)

@@ -2,12 +2,13 @@
 
 import json
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated
 
 import typer
 
 from pss_cli import options
 from pss_cli.options import grouped, option
+from pss_inference.models.registry import RecipeName
 from pss_inference.reading.settings import LANGUAGES
 
 app = typer.Typer()
@@ -21,7 +22,7 @@ Folders = Annotated[
 def train(
     folders: Folders,
     out: Annotated[Path, option("out", "The folder for the model.")],
-    recipe: Annotated[Literal["default", "paper", "svm"], option("recipe")] = "default",
+    recipe: Annotated[RecipeName, option("recipe")] = "default",
     from_scratch: Annotated[bool, option("from-scratch", "Do not adapt a model.")] = False,
     model: Annotated[
         Path | None, option("model", "The model to adapt. Default: the shipped one.")
@@ -33,17 +34,11 @@ def train(
     device: options.Device = "auto",
 ) -> None:
     """Learn from documents that are already separated."""
-    from training import recipes
+    from training.recipes.job import Job, run_job
 
-    job = recipes.Job(folders, out, seed, cache, device, languages)
-    if recipe == "svm":
-        recipes.svm(job, svm_steps)
-    elif recipe == "paper":
-        recipes.paper(job)
-    elif from_scratch:
-        recipes.from_scratch(job)
-    else:
-        print(recipes.adapt(job, model))
+    job = Job(folders, out, seed, cache, device, languages, from_scratch, model, svm_steps)
+    if report := run_job(recipe, job):
+        print(report)
     print(f"The model is in {out}")
 
 
@@ -51,7 +46,7 @@ def train(
 @grouped
 def evaluate(
     folders: Folders,
-    judging: options.Judging,
+    model_options: options.ModelOptions,
     as_json: options.Json = False,
     report: Annotated[
         Path | None, option("report", "Write an HTML page with plots and each mistake.")
@@ -59,17 +54,17 @@ def evaluate(
 ) -> None:
     """Score a model on documents that are already separated."""
     from pss_cli.printing import print_table
-    from training import scores
-    from training.decisions import decide_folders
+    from training.evaluation import scores
+    from training.evaluation.decisions import decide_folders
 
     # In filed documents, but not on a scanner, a text layer comes and goes with the document.
-    with judging.encoder(text_layer=False) as encoder:
+    with model_options.encoder(text_layer=False) as encoder:
         streams = decide_folders(encoder, folders)
     if as_json:
         print(json.dumps(scores.summary(streams)))
     else:
         print_table(scores.table(streams))
     if report:
-        from training.report import write_report
+        from training.evaluation.report import write_report
 
         write_report(report, streams, encoder.manifest.id)

@@ -9,12 +9,14 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
+from pss_inference.models import registry
 from pss_inference.reading.settings import LANGUAGES
+from streams.kafka.names import DEFAULT_PREFIX, Names
 
 if TYPE_CHECKING:
-    from pss_inference.encoder import Encoder
-    from streams.access import Access
-    from streams.metrics import Listener
+    from pss_inference.encoding.encoder import Encoder
+    from streams.kafka.connection import Connection
+    from streams.service.http import ListenAddress
 
 
 def option(name: str, help: str | None = None, **settings: Any) -> Any:
@@ -55,9 +57,7 @@ def as_arguments(group: Any) -> list[str]:
     return arguments
 
 
-Device = Annotated[
-    Literal["auto", "cpu", "cuda"], option("device", "Where the networks run; auto prefers CUDA.")
-]
+Device = Annotated[registry.Device, option("device", "Where the networks run; auto prefers CUDA.")]
 Languages = Annotated[str, option("languages", "Tesseract's names, such as eng or deu+fra.")]
 Json = Annotated[bool, option("json", "Print JSON.")]
 Data = Annotated[Path | None, option("data", "For its own records. Default: ~/.local/state/pss.")]
@@ -71,7 +71,9 @@ def data_folder(data: Path | None) -> Path:
 
 
 @dataclass(frozen=True)
-class Computing:
+class DeviceOptions:
+    """The options of every command that encodes pages."""
+
     device: Device = "auto"
     processes: Annotated[
         int | None, option("processes", "Reading processes. Default: one per core.", min=1)
@@ -82,32 +84,38 @@ class Computing:
     languages: Languages = LANGUAGES
 
     def encoder(self, **changes: Any) -> "Encoder":
-        from pss_inference.encoder import Encoder, Encoding
+        from pss_inference.encoding.encoder import Encoder, Encoding
 
         return Encoder(Encoding(**asdict(self) | changes))
 
 
 @dataclass(frozen=True)
-class Reading(Computing):
+class OcrOptions(DeviceOptions):
+    """The options of commands that may use a PDF's own text."""
+
     text_layer: Annotated[
         bool, option("text-layer/--no-text-layer", "Use a PDF's own text where it is sound.")
     ] = True
 
 
 @dataclass(frozen=True)
-class Judging(Computing):
+class ModelOptions(DeviceOptions):
+    """The options of commands that take any model."""
+
     model: Annotated[
         Path | None, option("model", "A folder from `pss train`. Default: the shipped model.")
     ] = None
 
 
 @dataclass(frozen=True)
-class Deciding(Reading, Judging):
+class SegmentationOptions(OcrOptions, ModelOptions):
     """All that decides where a stream is cut."""
 
 
 @dataclass(frozen=True)
-class Pdfs:
+class OutputOptions:
+    """The options that say what goes into a PDF."""
+
     searchable: Annotated[bool, option("searchable", "Add a text layer, by whole-page OCR.")] = (
         False
     )
@@ -120,10 +128,15 @@ def _kafka(name: str, help: str | None = None, **settings: Any) -> Any:
 
 
 @dataclass(frozen=True)
-class Kafka:
+class KafkaOptions:
+    """The options that say how to reach the broker and the topics."""
+
     broker: Annotated[
         str | None, _kafka("broker", "Default: 127.0.0.1:9092.", metavar="HOST:PORT")
     ] = None
+    prefix: Annotated[str, _kafka("prefix", "Names the topics and the consumer group.")] = (
+        DEFAULT_PREFIX
+    )
     tls: Annotated[bool, _kafka("tls", "Encrypt, trusting the system's authorities.")] = False
     tls_ca: Annotated[Path | None, _kafka("tls-ca", "Encrypt, trusting this PEM file.")] = None
     tls_cert: Annotated[
@@ -137,21 +150,24 @@ class Kafka:
     sasl_unencrypted: Annotated[bool, _kafka("sasl-unencrypted", "Allow SASL without TLS.")] = False
 
     @property
-    def access(self) -> "Access":
-        from streams.access import Access
+    def connection(self) -> "Connection":
+        from streams.kafka.connection import Connection
 
-        return Access(**asdict(replace(self, broker=self.broker or "127.0.0.1:9092")))
+        settings = asdict(replace(self, broker=self.broker or "127.0.0.1:9092"))
+        return Connection(names=Names(settings.pop("prefix")), **settings)
 
 
 @dataclass(frozen=True)
-class Monitoring:
+class MetricsOptions:
+    """The options that say where a service serves its metrics."""
+
     metrics_host: Annotated[str, option("metrics-host")] = "127.0.0.1"
     metrics_port: Annotated[
         int | None, option("metrics-port", "Default: the usual, or a free one.", min=0, max=65535)
     ] = None
 
     @property
-    def listener(self) -> "Listener":
-        from streams.metrics import Listener
+    def address(self) -> "ListenAddress":
+        from streams.service.http import ListenAddress
 
-        return Listener(self.metrics_host, self.metrics_port)
+        return ListenAddress(self.metrics_host, self.metrics_port)

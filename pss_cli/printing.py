@@ -26,7 +26,7 @@ def set_up_logging() -> None:
 
 
 class Problems:
-    """Bad input is reported as it is met, all else goes on, and the exit status is then 1."""
+    """A block that reports bad input as it is met, goes on, and then exits with status 1."""
 
     def __enter__(self) -> Self:
         self._any = False

@@ -24,11 +24,11 @@ Index = Annotated[Path, option("index", "The index's folder.")]
 _SHOWN_PAGES = 6
 
 
-def _library(index: Path, create: bool, reading: options.Reading) -> "Library":
-    from pss_inference.encoder import Encoding
+def _library(index: Path, create: bool, ocr: options.OcrOptions) -> "Library":
+    from pss_inference.encoding.encoder import Encoding
     from pss_inference.retrieval.library import Library
 
-    return Library(index, create, Encoding(**asdict(reading)))
+    return Library(index, create, Encoding(**asdict(ocr)))
 
 
 @app.command()
@@ -36,8 +36,9 @@ def _library(index: Path, create: bool, reading: options.Reading) -> "Library":
 def index(
     context: typer.Context,
     index: Index,
-    kafka: options.Kafka,
-    reading: options.Reading,
+    kafka: options.KafkaOptions,
+    ocr: options.OcrOptions,
+    metrics: options.MetricsOptions,
     paths: Annotated[
         list[Path] | None, typer.Argument(help="Documents, one file each, in folders by type.")
     ] = None,
@@ -51,7 +52,7 @@ def index(
         raise PssError("give files or folders, or --broker")
     if follows:
         os.nice(19)  # On one machine, splitting goes first.
-    with Problems() as problems, _library(index, not remove, reading) as library:
+    with Problems() as problems, _library(index, not remove, ocr) as library:
         if remove:
             for path in paths or ():
                 try:
@@ -64,7 +65,7 @@ def index(
         if follows:
             from streams.indexing import follow
 
-            run_service(follow(kafka.access, library))
+            run_service(follow(kafka.connection, library, metrics.address))
 
 
 def _print(query: str, answer: "Answer", as_json: bool) -> None:
@@ -87,7 +88,7 @@ def _print(query: str, answer: "Answer", as_json: bool) -> None:
 def similar(
     documents: Annotated[list[str], typer.Argument(help="Files, or indexed documents.")],
     index: Index,
-    reading: options.Reading,
+    ocr: options.OcrOptions,
     top: Annotated[int, option("top", min=1)] = 10,
     as_json: options.Json = False,
     method: Annotated[
@@ -99,10 +100,10 @@ def similar(
     size: Annotated[int, option("size", "Their topics or visual words.", min=2, max=4096)] = 128,
 ) -> None:
     """Find the indexed documents that are most like each of these."""
-    from pss_inference.retrieval.yardstick import Method
+    from pss_inference.retrieval.baseline import Method
 
     papers = None if method == "default" else Method(method, fusion, size)
-    with Problems() as problems, _library(index, False, reading) as library:
+    with Problems() as problems, _library(index, False, ocr) as library:
         for document, answer in zip(
             documents, library.answers(documents, top, papers), strict=True
         ):

@@ -40,7 +40,7 @@ def broker(
     data: Annotated[Path, option("data", "Kafka's folder.")] = Path("pss-data"),
 ) -> None:
     """Run one Apache Kafka node on loopback, for trials and tests."""
-    from streams.broker import run_broker
+    from streams.local.broker import run_broker
 
     run_broker(port, data)
 
@@ -48,9 +48,9 @@ def broker(
 @app.command()
 @grouped
 def serve(
-    kafka: options.Kafka,
-    deciding: options.Deciding,
-    monitoring: options.Monitoring,
+    kafka: options.KafkaOptions,
+    segmentation: options.SegmentationOptions,
+    metrics: options.MetricsOptions,
     idle_seconds: Annotated[
         float, option("idle-seconds", "Close a stream after this silence.", min=0.5)
     ] = 300,
@@ -65,14 +65,14 @@ def serve(
     ] = 240,
 ) -> None:
     """Run a worker: pages in from pss.pages, events out to pss.events."""
-    from streams import worker
-    from streams.upkeep import Timing
+    from streams.worker.housekeeping import WorkerSettings
+    from streams.worker.service import run_worker
 
     async def run() -> None:
-        access = kafka.access
-        timing = Timing(idle_seconds, remember_seconds, session_timeout, stall_seconds)
-        with deciding.encoder() as encoder:
-            await worker.serve(encoder, access, timing, monitoring.listener)
+        connection = kafka.connection
+        timing = WorkerSettings(idle_seconds, remember_seconds, session_timeout, stall_seconds)
+        with segmentation.encoder() as encoder:
+            await run_worker(encoder, connection, timing, metrics.address)
 
     run_service(run())
 
@@ -81,16 +81,18 @@ def serve(
 @grouped
 def publish(
     files: Annotated[list[Path], typer.Argument(help="Each file or folder is one stream.")],
-    kafka: options.Kafka,
+    kafka: options.KafkaOptions,
     stream: Annotated[str | None, option("stream", "Its name. Default: the file's.")] = None,
 ) -> None:
     """Send scans to Kafka, a page a record."""
     import asyncio
 
-    from streams import client
+    from streams.kafka import publisher
 
     async def run() -> None:
-        async for name, pages in client.publish(kafka.access, files, stream, problems.report):
+        async for name, pages in publisher.publish(
+            kafka.connection, files, stream, problems.report
+        ):
             print(f"{name}\t{pages} pages", flush=True)
 
     with Problems() as problems:
@@ -100,16 +102,16 @@ def publish(
 @app.command()
 @grouped
 def events(
-    kafka: options.Kafka,
+    kafka: options.KafkaOptions,
     from_beginning: Annotated[bool, option("from-beginning", "Past ones too.")] = False,
 ) -> None:
     """Print events as JSON Lines until interrupted."""
     import asyncio
 
-    from streams import client
+    from streams.kafka.listener import listen_to_events
 
     async def run() -> None:
-        async for event in client.follow_events(kafka.access, from_beginning):
+        async for event in listen_to_events(kafka.connection, from_beginning):
             sys.stdout.buffer.write(event + b"\n")
             sys.stdout.flush()
 

@@ -7,10 +7,13 @@ from typing import Any
 from pydantic import BaseModel
 from pydantic.json_schema import models_json_schema
 
-from pss_inference.events import EVENT_TYPES
-from streams.ledger import DeadLetter
-from streams.wire import CLOUDEVENT, DEAD_LETTERS, END, EVENTS, PAGE, PAGES, SCAN
+from pss_inference.segmentation.events import EVENT_TYPES
+from streams.kafka.names import Names
+from streams.kafka.records import CLOUDEVENT, END, PAGE, SCAN
+from streams.worker.entry import DeadLetter
 
+_topic = Names().topic
+_PAGES, _EVENTS, _DEAD_LETTERS = _topic("pages"), _topic("events"), _topic("dead-letter")
 _KEYED = {"kafka": {"key": {"type": "string", "description": "The stream's name"}}}
 _PAGE_HEADERS = {
     PAGE: "The number of the record's first page, from 1",
@@ -48,9 +51,9 @@ def document() -> dict[str, Any]:
         "payload": {"type": "string", "format": "binary", "description": "TIFF, JPEG, PNG or PDF"},
     }
     channels = {
-        PAGES: {"page": page},
-        EVENTS: {kind: _cloudevent(kind, schemas[model]) for kind, model in EVENT_TYPES.items()},
-        DEAD_LETTERS: {
+        _PAGES: {"page": page},
+        _EVENTS: {kind: _cloudevent(kind, schemas[model]) for kind, model in EVENT_TYPES.items()},
+        _DEAD_LETTERS: {
             "letter": {"contentType": "application/json", "payload": schemas[DeadLetter]}
         },
     }
@@ -60,7 +63,7 @@ def document() -> dict[str, Any]:
         "channels": {topic: {"address": topic, "messages": own} for topic, own in channels.items()},
         "operations": {
             topic: {
-                "action": "receive" if topic == PAGES else "send",
+                "action": "receive" if topic == _PAGES else "send",
                 "channel": {"$ref": f"#/channels/{topic}"},
             }
             for topic in channels

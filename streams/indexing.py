@@ -2,52 +2,51 @@
 
 import asyncio
 import logging
-from contextlib import aclosing
-
-from aiokafka import AIOKafkaProducer
 
 from pss_inference.errors import UnreadableError
-from pss_inference.events import (
+from pss_inference.retrieval.library import Library, summary_of
+from pss_inference.retrieval.search import Answer
+from pss_inference.retrieval.summary import Summary
+from pss_inference.segmentation.events import (
     DocumentClassified,
     DocumentCompleted,
     DocumentCorrected,
     parse_event,
 )
-from pss_inference.retrieval.library import Library, summary_of
-from pss_inference.retrieval.search import Answer
-from pss_inference.retrieval.summary import Summary
-from streams.access import Access
-from streams.client import resume_events, send_event
-from streams.fetching import ExpiredError, Fetcher
-from streams.running import in_thread, stop_signal, until_first_ends
-from streams.topics import Cluster, ensure_topics
+from streams.kafka.connection import Connection
+from streams.kafka.fetcher import ExpiredError, PageFetcher
+from streams.kafka.follower import EventFollower
+from streams.kafka.publisher import Publisher
+from streams.kafka.topics import Cluster, ensure_topics
+from streams.service.http import ListenAddress, serving_metrics
+from streams.service.lifecycle import in_thread, stop_signal, until_first_ends
+from streams.service.metrics import IndexMetrics
 
 log = logging.getLogger(__name__)
 
 _PAGES_AT_ONCE = 16
+# The event that was sent about each document. The table lies in the index's file.
+_MIGRATIONS = ("CREATE TABLE IF NOT EXISTS handled (name TEXT PRIMARY KEY, event TEXT)",)
 
 
 class Indexer:
-    def __init__(self, library: Library, fetcher: Fetcher, producer: AIOKafkaProducer) -> None:
-        self._library, self._fetcher, self._producer = library, fetcher, producer
-        self._store, self._database = library.store, library.store.database
+    """The follower that adds each completed document to an index, and sends its suggested type."""
 
-    async def follow(self, access: Access, cluster: Cluster) -> None:
-        offsets = self._database.offsets(cluster.id)
-        events = resume_events(access, cluster.event_partitions, offsets, lambda: None)
-        async with aclosing(events):
-            async for received in events:
-                event = received.event
-                if isinstance(event, DocumentCompleted):
-                    await self._index(event)
-                elif isinstance(event, DocumentCorrected) and self._database.counts(event):
-                    await self._correct(event)
-                else:
-                    continue
-                with self._database:
-                    if isinstance(event, DocumentCorrected):
-                        self._database.note(event)
-                    self._database.advance(cluster.id, received.partition, received.next_offset)
+    def __init__(self, library: Library, fetcher: PageFetcher, publisher: Publisher) -> None:
+        self._library, self._fetcher, self._publisher = library, fetcher, publisher
+        self._store, self._database = library.store, library.store.database
+        self._database.migrate(_MIGRATIONS, part="indexer")
+        self.metrics = IndexMetrics()
+
+    async def follow(self, connection: Connection, cluster: Cluster) -> None:
+        follower = EventFollower(connection, cluster, self._database, self.metrics.lost.inc)
+        async for received in follower.events(DocumentCompleted, DocumentCorrected):
+            if isinstance(received.event, DocumentCompleted):
+                await self._index(received.event)
+            elif isinstance(received.event, DocumentCorrected):
+                await self._correct(received.event)
+            with follower.handling(received):
+                pass  # All of the work above is safe to repeat.
 
     async def _correct(self, correction: DocumentCorrected) -> None:
         with self._store.writing():
@@ -66,7 +65,7 @@ class Indexer:
                 log.error("not indexed: %s", error)
                 summary = None
             await in_thread(self._add, document, summary)
-        await send_event(self._producer, parse_event(str(self._database.value(stored, name))))
+        await self._publisher.send_event(parse_event(self._database.value(stored, name)))
 
     async def _summary(self, document: DocumentCompleted) -> Summary:
         places, pages = document.source.pages, []
@@ -97,12 +96,12 @@ def _as_text(path: str) -> str:
     return path.encode(errors="replace").decode()
 
 
-async def follow(access: Access, library: Library) -> None:
+async def follow(connection: Connection, library: Library, address: ListenAddress) -> None:
     stop = stop_signal()
-    with access.errors():
-        cluster = await ensure_topics(access)
-        await (producer := access.producer()).start()
-        async with Fetcher(access) as fetcher:
-            log.info("indexing the documents from %s", access.broker)
-            indexer = Indexer(library, fetcher, producer)
-            await until_first_ends(indexer.follow(access, cluster), stop.wait())
+    with connection.errors():
+        cluster = await ensure_topics(connection)
+        async with Publisher(connection) as publisher, PageFetcher(connection) as fetcher:
+            indexer = Indexer(library, fetcher, publisher)
+            async with serving_metrics(indexer.metrics, address):
+                log.info("indexing the documents from %s", connection.broker)
+                await until_first_ends(indexer.follow(connection, cluster), stop.wait())

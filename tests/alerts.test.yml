@@ -42,3 +42,17 @@ tests:
           - {labels: '{alertname="PssTargetUnavailable"}', value: 1}
           - {labels: '{alertname="PssSetAside"}', value: 1}
           - {labels: '{alertname="PssServiceDown"}', value: 1}
+  - name: a service finds a loss as it starts, and a page cannot be analysed
+    interval: 1m
+    input_series:
+      - {series: pss_pages_total, values: 0+100x200}
+      - {series: pss_pages_unanalysed_total, values: 0x5 1x195}
+      - {series: 'pss_events_lost_total{instance="a"}', values: 3x200}
+      - {series: 'process_start_time_seconds{instance="a"}', values: 0x200}
+    promql_expr_test:
+      - expr: count by (alertname) (ALERTS{alertstate="firing"})
+        eval_time: 30m
+        exp_samples:
+          - {labels: '{alertname="PssEventsLost"}', value: 1}
+          - {labels: '{alertname="PssAnalysisFailing"}', value: 1}
+      - {expr: ALERTS, eval_time: 190m, exp_samples: []}

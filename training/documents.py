@@ -12,14 +12,16 @@ from urllib.parse import quote_plus
 
 from pydantic import TypeAdapter
 
-from pss_inference.atomic import write_whole
+from pss_inference.encoding.pool import Pool, ahead, usable_cores
 from pss_inference.errors import PssError, UnreadableError
-from pss_inference.features import Blank, Reading, ReadPage, Separator
-from pss_inference.pool import Pool, ahead, usable_cores
+from pss_inference.models.model import prepare_page
+from pss_inference.models.registry import RecipeName
+from pss_inference.page_data import Blank, Reading, ReadPage, Separator
 from pss_inference.progress import track
 from pss_inference.reading.page import read_image
 from pss_inference.reading.settings import READER_VERSION, Reader
-from pss_inference.scans import count_pages, load_page
+from pss_inference.scans.opening import count_pages, load_page
+from pss_inference.storage.files import write_whole
 
 log = logging.getLogger(__name__)
 
@@ -31,6 +33,8 @@ _FILE_TIME_LIMIT = 3600.0
 
 @dataclass(frozen=True, eq=False)
 class Document:
+    """A filed document, with its pages read."""
+
     path: Path
     pages: Sequence[ReadPage]
 
@@ -52,7 +56,7 @@ def read_documents(
     """
     read = 0
     with closing(Pool(usable_cores(), _FILE_TIME_LIMIT)) as pool:
-        submitted = (pool.submit(_read_file, file, reader, cache, rescan) for file in files)
+        submitted = (pool.submit(_read_and_prepare, file, reader, cache, rescan) for file in files)
         for file, future in zip(track(files, "Reading"), ahead(submitted, 64), strict=True):
             try:
                 yield Document(file, future.result())
@@ -70,6 +74,14 @@ def _cache_entry(cache: Path, file: Path, reader: Reader, rescan: int) -> Path:
         / f"{reader.kind}-{quote_plus(reader.languages)}-{READER_VERSION}"
         / f"{digest}-{rescan}.json.gz"
     )
+
+
+def _read_and_prepare(
+    file: Path, reader: Reader, cache: Path | None, rescan: int
+) -> list[ReadPage]:
+    """The cache holds the pages as they were read, so a change to the features leaves it valid."""
+    recipe: RecipeName = "paper" if reader.kind == "whole-page" else "default"
+    return [prepare_page(page, recipe) for page in _read_file(file, reader, cache, rescan)]
 
 
 def _read_file(file: Path, reader: Reader, cache: Path | None, rescan: int) -> list[ReadPage]:

@@ -9,11 +9,12 @@ spec:
   template:
     metadata:
       labels: {app: pss-review}
+      annotations: {prometheus.io/scrape: "true", prometheus.io/port: "9467"}
     spec:
       containers:
         - name: pss
           image: pss
-          args: [review, --host, 0.0.0.0, --port, "8470"]
+          args: [review, --host, 0.0.0.0, --port, "8470", --metrics-port, "9467"]
           resources: {requests: {cpu: 250m, memory: 512Mi}}
           readinessProbe: {tcpSocket: {port: 8470}}
           livenessProbe: {tcpSocket: {port: 8470}, initialDelaySeconds: 30}

@@ -40,3 +40,14 @@ groups:
           or increase(pss_files_set_aside_total[1h]) > 0
         labels: {severity: critical}
         annotations: {summary: A file or a document was set aside}
+      - alert: PssEventsLost
+        # The loss is often found as a service starts, before its first scrape.
+        expr: |
+          increase(pss_events_lost_total[1h]) > 0
+          or (pss_events_lost_total > 0 and on (instance) time() - process_start_time_seconds < 3600)
+        labels: {severity: critical}
+        annotations: {summary: Events expired before a service read them}
+      - alert: PssAnalysisFailing
+        expr: increase(pss_pages_unanalysed_total[1h]) > 0
+        labels: {severity: warning}
+        annotations: {summary: A page was kept without being analysed}

@@ -9,3 +9,5 @@ scrape_configs:
     static_configs: [{targets: ["deliver:9465"]}]
   - job_name: pss-watch
     static_configs: [{targets: ["watch:9466"]}]
+  - job_name: pss-review
+    static_configs: [{targets: ["review:9467"]}]

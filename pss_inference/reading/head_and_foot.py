@@ -3,7 +3,8 @@
 import cv2
 import numpy as np
 
-from pss_inference.features import Array, Reading
+from pss_inference.arrays import Array
+from pss_inference.page_data import Reading
 from pss_inference.reading.sheet import quarter, shrink
 from pss_inference.reading.upright import Box, Upright, line_box
 

@@ -6,7 +6,7 @@ from functools import cached_property
 import cv2
 import numpy as np
 
-from pss_inference.features import Array
+from pss_inference.arrays import Array
 from pss_inference.reading.sheet import quarter
 
 # A straight run of ink of about 90 pixels is a rule and not part of a letter.
@@ -16,6 +16,8 @@ _SAMPLE = 200
 
 @dataclass(frozen=True)
 class Layout:
+    """The print on a sheet, as pixels, glyphs and lines."""
+
     print: Array  # The sheet less its rules and borders, with white-on-black made black-on-white.
     glyphs: Array  # (glyphs, 4): left, top, width, height.
 

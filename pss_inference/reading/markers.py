@@ -5,7 +5,7 @@ import numpy as np
 import zxingcpp
 from numpy.lib.stride_tricks import sliding_window_view
 
-from pss_inference.features import Array
+from pss_inference.arrays import Array
 from pss_inference.reading.sheet import INSIDE_MARGINS, shrink
 
 SEPARATOR_CODE = "PATCHT"

@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 from PIL import Image, ImageOps
 
-from pss_inference.features import Array
+from pss_inference.arrays import Array
 
 SHORT, LONG = 1700, 2200
 BLACK = 150  # And below, on white paper.

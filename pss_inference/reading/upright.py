@@ -1,21 +1,20 @@
 """A sheet turned the right way up and straightened, and the text of any part of it."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import cv2
 import numpy as np
 from rapidfuzz import fuzz
 
-from pss_inference.features import Array
+from pss_inference.arrays import Array
 from pss_inference.reading import layout as layouts
 from pss_inference.reading.layout import Layout
-from pss_inference.reading.ocr import LineReader, Text
+from pss_inference.reading.ocr.line_reader import LineReader, Text
 from pss_inference.reading.sheet import straighten, turn
+from pss_inference.scans.opening import TextLayer
 
 Box = tuple[int, int, int, int]  # Left, top, right and bottom, in the sheet's pixels.
-# A PDF's own text within left, top, right and bottom, given as shares of the page.
-TextLayer = Callable[[float, float, float, float], str]
 
 _LAYER_CONFIDENCE = 95
 _SPOT_CHECKS = 3
@@ -23,6 +22,8 @@ _SPOT_CHECKS = 3
 
 @dataclass(frozen=True)
 class Upright:
+    """A sheet that has been turned the right way up, from which any box can be read."""
+
     ink: Array
     layout: Layout
     quarter_turns: int  # Clockwise, from the page as it came.

@@ -4,21 +4,22 @@ import hashlib
 import logging
 import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import replace
+from dataclasses import astuple, replace
 from functools import cached_property
 from itertools import islice, tee
 from pathlib import Path
 from typing import Self
 
-from pss_inference.encoder import Encoder, Encoding
+from pss_inference.encoding.encoder import Encoder, Encoding
 from pss_inference.errors import PssError, UnreadableError
-from pss_inference.features import EncodedPage, Features, Rejected
-from pss_inference.folders import find_files, stream_name
+from pss_inference.models.manifest import read_model
+from pss_inference.page_data import EncodedPage, Features, Rejected, Unanalysed
 from pss_inference.progress import track
+from pss_inference.retrieval.baseline import BaselineSearcher, Method
 from pss_inference.retrieval.search import Answer, Searcher
-from pss_inference.retrieval.store import Indexed, Store
-from pss_inference.retrieval.summary import Summary, summarise
-from pss_inference.retrieval.yardstick import Method, Yardstick
+from pss_inference.retrieval.store import IndexedDocument, IndexStore
+from pss_inference.retrieval.summary import Summary, encoder_id, summarise
+from pss_inference.scans.folders import find_files, stream_name
 
 log = logging.getLogger(__name__)
 
@@ -30,9 +31,13 @@ def summary_of(name: object, pages: Iterable[EncodedPage]) -> Summary:
     for number, page in numbered.items():
         if isinstance(page, Rejected):
             raise UnreadableError(f"{name}, page {number}: {page.reason}")
+        if isinstance(page, Unanalysed):
+            log.error("%s, page %d is not searched: %s\n%s", name, number, *astuple(page))
     content = {number: page for number, page in numbered.items() if isinstance(page, Features)}
     if not content:
-        raise UnreadableError(f"{name}: every page is blank")
+        failed = any(isinstance(page, Unanalysed) for page in numbered.values())
+        cause = "no page could be analysed" if failed else "every page is blank"
+        raise UnreadableError(f"{name}: {cause}")
     summary = summarise(content)
     if len(summary.body) < 3:
         log.warning("%s has no text, so it is compared by its look alone", name)
@@ -54,7 +59,7 @@ class Library:
         self, folder: Path | str, create: bool = True, encoding: Encoding | None = None
     ) -> None:
         self._folder = Path(folder)
-        self.store = Store(self._folder, create)
+        self.store = IndexStore(self._folder, create)
         self.searcher = Searcher(self.store)
         self._encoding = replace(encoding or Encoding(), model=None, every_line=True)
 
@@ -68,6 +73,7 @@ class Library:
 
     @cached_property
     def encoder(self) -> Encoder:
+        self.store.use_encoder(encoder_id(read_model()))
         return Encoder(self._encoding)
 
     def _summaries(self, files: Sequence[Path]) -> Iterator[Summary | UnreadableError]:
@@ -113,7 +119,7 @@ class Library:
             raise PssError(f"{document}: not in the index")
         return removed
 
-    def _stored(self, document: Path | str) -> Indexed | None:
+    def _stored(self, document: Path | str) -> IndexedDocument | None:
         """An indexed document is not read again, unless its file has changed."""
         file = Path(document).resolve()
         known = self.store.named(str(file)) or self.store.named(str(document))
@@ -129,7 +135,7 @@ class Library:
         """One for each document, by the default or by one of the paper's methods."""
         if not self.store.database.value("SELECT total FROM words"):
             raise PssError(f"{self._folder}: the index is empty; `pss index` adds documents")
-        queries: list[Indexed | Path | UnreadableError] = []
+        queries: list[IndexedDocument | Path | UnreadableError] = []
         for document in documents:
             try:
                 queries.append(self._stored(document) or Path(document).absolute())
@@ -138,10 +144,12 @@ class Library:
         # New files are read side by side, ahead of their turn.
         summaries = self._summaries([query for query in queries if isinstance(query, Path)])
         searcher = (
-            Yardstick(self.store, method, lambda: self.encoder.pool) if method else self.searcher
+            BaselineSearcher(self.store, method, lambda: self.encoder.pool)
+            if method
+            else self.searcher
         )
         for query in queries:
-            if isinstance(query, Indexed):
+            if isinstance(query, IndexedDocument):
                 yield searcher.search(self.store.with_pages(query), top, query.name)
             elif isinstance(query, UnreadableError):
                 yield query

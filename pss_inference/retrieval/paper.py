@@ -11,10 +11,9 @@ import faiss
 import numpy as np
 import snowballstemmer
 
-from pss_inference.features import Array
+from pss_inference.arrays import Array, unit
 from pss_inference.reading.sheet import shrink, to_sheet
-from pss_inference.scans import ScanData, load_page
-from pss_inference.vectors import unit
+from pss_inference.scans.opening import ScanData, load_page
 
 Fusion = Literal["early", "combmax", "borda"]
 # A page's descriptors (patches, 128), and their centres (patches, 2) as shares of the page.

@@ -6,9 +6,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from pss_inference.features import Array
+from pss_inference.arrays import Array, look_up, unit
 from pss_inference.retrieval.summary import BUCKETS, LOOK, Summary
-from pss_inference.vectors import look_up, unit
 
 SHARES = (0.6, 0.3, 0.1)  # Of the title, the body and the look.
 _SIDE = 512

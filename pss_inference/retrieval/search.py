@@ -7,9 +7,9 @@ from dataclasses import dataclass
 import faiss
 import numpy as np
 
-from pss_inference.features import Array
+from pss_inference.arrays import Array
 from pss_inference.retrieval.scoring import SKETCH, is_rescan
-from pss_inference.retrieval.store import Indexed, Store
+from pss_inference.retrieval.store import IndexedDocument, IndexStore
 from pss_inference.retrieval.summary import Summary
 
 _CANDIDATES = 150
@@ -21,6 +21,8 @@ _VOTERS, _TEMPERATURE = 10, 0.08
 
 @dataclass(frozen=True)
 class PageMatch:
+    """A page of the query, and the page of a match that is most like it."""
+
     query_page: int
     page: int
     score: float
@@ -28,6 +30,8 @@ class PageMatch:
 
 @dataclass(frozen=True)
 class Match:
+    """An indexed document that is like the query."""
+
     document: str  # A file's path, or the id of a document from the bus.
     score: float
     type: str | None = None
@@ -37,13 +41,17 @@ class Match:
 
 @dataclass(frozen=True)
 class Answer:
+    """The matches for a query, best first, and the type that they suggest."""
+
     matches: list[Match]
     suggested_type: str | None = None
     confidence: float = 0
 
 
 class Searcher:
-    def __init__(self, store: Store) -> None:
+    """The default search, which keeps the index's sketches in memory."""
+
+    def __init__(self, store: IndexStore) -> None:
         self._store, self._sketched, self._latest = store, -1, 0
         faiss.omp_set_num_threads(1)
 
@@ -76,12 +84,12 @@ class Searcher:
 
     def _ranked(
         self, query: Summary, count: int, itself: str | None
-    ) -> tuple[list[tuple[Indexed, float]], set[int]]:
+    ) -> tuple[list[tuple[IndexedDocument, float]], set[int]]:
         """Also the ids of those nearest in wording, which may hold the query's very pages."""
         weighting = self._store.weighting
         untitled = Summary(query.title[:0], query.body, query.look * 0, ())
         by_words = self._nearest(weighting.sketches([untitled]), _LOOKED_AT)
-        found: dict[int, Indexed] = {}
+        found: dict[int, IndexedDocument] = {}
         queries, shares = [query], np.ones(1, np.float32)
         for _ in range(2):
             near = self._nearest((shares @ weighting.sketches(queries))[None], count) | by_words
@@ -98,7 +106,7 @@ class Searcher:
             shares[0] = 1 - shares[1:].sum()
         return ranked, by_words
 
-    def _match(self, query: Summary, found: Indexed, score: float) -> Match:
+    def _match(self, query: Summary, found: IndexedDocument, score: float) -> Match:
         other = self._store.with_pages(found)
         alike = self._store.weighting.pages_alike(query, other)
         pages = [
@@ -110,7 +118,7 @@ class Searcher:
         return Match(found.name, round(score + copied, 4), found.type, pages, bool(rescan))
 
 
-def _vote(ranked: Sequence[tuple[Indexed, float]]) -> tuple[str | None, float]:
+def _vote(ranked: Sequence[tuple[IndexedDocument, float]]) -> tuple[str | None, float]:
     """The nearest filed documents vote. One vote always goes to "none of these"."""
     votes: Counter[str] = Counter()
     for one, score in [pair for pair in ranked if pair[0].type][:_VOTERS]:

@@ -7,32 +7,40 @@ from pathlib import Path
 
 import numpy as np
 
-from pss_inference.database import open_database
+from pss_inference.arrays import Array
 from pss_inference.errors import PssError
-from pss_inference.features import Array
 from pss_inference.retrieval.scoring import Weighting
 from pss_inference.retrieval.summary import BUCKETS, TERM, PageSummary, Summary
+from pss_inference.storage.database import open_database
 
-FORMAT, FILE = 1, "index.db"
+FILE = "index.db"
 _CHUNK = 2000
-_SCHEMA = f"""
-CREATE TABLE IF NOT EXISTS documents (
-    id INTEGER PRIMARY KEY AUTOINCREMENT, name BLOB UNIQUE NOT NULL, type TEXT,
-    digest TEXT NOT NULL, title BLOB NOT NULL, body BLOB NOT NULL, look BLOB NOT NULL);
-CREATE INDEX IF NOT EXISTS types ON documents (type);
-CREATE TABLE IF NOT EXISTS sketches (id INTEGER PRIMARY KEY, typed INTEGER NOT NULL, sketch BLOB);
-CREATE TABLE IF NOT EXISTS pages (
-    id INTEGER, number INTEGER, words BLOB NOT NULL, look BLOB NOT NULL, text TEXT NOT NULL,
-    PRIMARY KEY (id, number));
-CREATE TABLE IF NOT EXISTS handled (name TEXT PRIMARY KEY, event TEXT);
-CREATE TABLE IF NOT EXISTS words (
-    only INTEGER PRIMARY KEY, total INTEGER, changes INTEGER, sketched INTEGER, holders BLOB);
-INSERT OR IGNORE INTO words VALUES (1, 0, 0, 0, zeroblob({4 * BUCKETS}))
-"""
+_MIGRATIONS = (
+    f"""
+    CREATE TABLE documents (
+        id INTEGER PRIMARY KEY AUTOINCREMENT, name BLOB UNIQUE NOT NULL, type TEXT,
+        digest TEXT NOT NULL, title BLOB NOT NULL, body BLOB NOT NULL, look BLOB NOT NULL);
+    CREATE INDEX types ON documents (type);
+    CREATE TABLE sketches (id INTEGER PRIMARY KEY, typed INTEGER NOT NULL, sketch BLOB);
+    CREATE TABLE pages (
+        id INTEGER, number INTEGER, words BLOB NOT NULL, look BLOB NOT NULL, text TEXT NOT NULL,
+        PRIMARY KEY (id, number));
+    CREATE TABLE words (
+        only INTEGER PRIMARY KEY, total INTEGER, changes INTEGER, sketched INTEGER, holders BLOB);
+    INSERT INTO words VALUES (1, 0, 0, 0, zeroblob({4 * BUCKETS}))
+    """,
+    # Every index of format 1 was made by this one encoder.
+    """
+    CREATE TABLE encoder (id TEXT NOT NULL);
+    INSERT INTO encoder VALUES ('e24c507d21b2-ink1-summary1')
+    """,
+)
 
 
 @dataclass(frozen=True)
-class Indexed:
+class IndexedDocument:
+    """A document as the index holds it."""
+
     id: int
     name: str
     type: str | None
@@ -48,25 +56,37 @@ def _terms(stored: bytes) -> Array:
     return np.frombuffer(stored, TERM)
 
 
-class Store:
+class IndexStore:
+    """The index's documents, and how many of them hold each word."""
+
     def __init__(self, folder: Path, create: bool) -> None:
         if not (create or (folder / FILE).exists()):
             raise PssError(f"{folder}: no index here; `pss index` makes one")
-        self.database = open_database(folder / FILE, _SCHEMA, FORMAT)
-        self._changes = -1
+        self.database = open_database(folder / FILE, _MIGRATIONS)
+        self._folder, self._changes = folder, -1
         self.total = self.sketched = 0
+
+    def use_encoder(self, encoder_id: str) -> None:
+        """Vectors of two encoders cannot be compared, so only an empty index takes another."""
+        if (recorded := self.database.value("SELECT id FROM encoder")) == encoder_id:
+            return
+        with self.database.transaction():
+            if self.database.value("SELECT total FROM words"):
+                raise PssError(
+                    f"{self._folder}: its vectors are from the encoder {recorded}, and this release"
+                    f" has {encoder_id}: index the documents again in a new folder"
+                )
+            self.database.execute("UPDATE encoder SET id = ?", [encoder_id])
 
     @contextmanager
     def reading(self) -> Iterator[None]:
-        with self.database:
-            self.database.execute("BEGIN")
+        with self.database.transaction(writing=False):
             self._catch_up()
             yield
 
     @contextmanager
     def writing(self) -> Iterator[None]:
-        with self.database:
-            self.database.execute("BEGIN IMMEDIATE")
+        with self.database.transaction():
             self._catch_up()
             changes, self._changes = self._changes + 1, -1
             yield
@@ -114,10 +134,10 @@ class Store:
             self.total -= 1
         return bool(old)
 
-    def _select(self, condition: str, *arguments: object) -> list[Indexed]:
+    def _select(self, condition: str, *arguments: object) -> list[IndexedDocument]:
         rows = self.database.execute(f"SELECT * FROM documents WHERE {condition}", arguments)
         return [
-            Indexed(
+            IndexedDocument(
                 number,
                 name.decode(errors="surrogateescape"),
                 kind,
@@ -127,18 +147,18 @@ class Store:
             for number, name, kind, digest, title, body, look in rows
         ]
 
-    def named(self, name: str) -> Indexed | None:
+    def named(self, name: str) -> IndexedDocument | None:
         return next(iter(self._select("name = ?", _stored(name))), None)
 
-    def within(self, prefix: str) -> list[Indexed]:
+    def within(self, prefix: str) -> list[IndexedDocument]:
         return self._select(
             "name >= ? AND name < ?", _stored(prefix), _stored(prefix) + b"\xff\xff"
         )
 
-    def numbered(self, ids: Sequence[int]) -> list[Indexed]:
+    def numbered(self, ids: Sequence[int]) -> list[IndexedDocument]:
         return self._select("id IN (SELECT value FROM json_each(?))", str(list(ids)))
 
-    def with_pages(self, document: Indexed) -> Summary:
+    def with_pages(self, document: IndexedDocument) -> Summary:
         query = "SELECT number, text, words, look FROM pages WHERE id = ? ORDER BY number"
         pages = [
             PageSummary(number, text, _terms(words), np.frombuffer(look, "<f2"))

@@ -1,5 +1,6 @@
 """What the index keeps of a document: its title words, all its words, and its look."""
 
+import hashlib
 import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
@@ -7,11 +8,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pss_inference.default import wording
-from pss_inference.features import Array, Features
-from pss_inference.topics import hashes
-from pss_inference.vectors import random_projection, unit
+from pss_inference.arrays import Array, random_projection, unit
+from pss_inference.models.default import wording
+from pss_inference.models.default.inputs import IMAGE
+from pss_inference.models.manifest import StoredModel
+from pss_inference.models.topics import hashes
+from pss_inference.page_data import Features
 
+SUMMARY_VERSION = 1  # Raise it if summaries can no longer be compared with stored ones.
 BUCKETS = 2**18
 LOOK = 256
 TERM = np.dtype([("bucket", "<u4"), ("weight", "<f2")])
@@ -23,6 +27,8 @@ _BEFORE_A_KIND = re.compile(rf"\b((?:\w+\W+){{0,3}})(?:{wording.KINDS})\b")
 
 @dataclass(frozen=True)
 class PageSummary:
+    """The text, words and look of one page."""
+
     number: int  # In the document, from 1.
     text: str
     words: Array  # Of TERM.
@@ -31,10 +37,21 @@ class PageSummary:
 
 @dataclass(frozen=True)
 class Summary:
+    """The weighted title words, all the words and the look of a document, and its pages."""
+
     title: Array
     body: Array
     look: Array
     pages: Sequence[PageSummary]
+
+
+def encoder_id(model: StoredModel) -> str:
+    """Names all that a summary's vectors depend on. Training the other networks leaves it alone."""
+    digest = hashlib.sha256()
+    for name in sorted(model.weights):
+        if name.startswith(("backbone.", "look.image.")):
+            digest.update(model.weights[name].tobytes())
+    return f"{digest.hexdigest()[:12]}-ink{IMAGE.version}-summary{SUMMARY_VERSION}"
 
 
 def _stems(line: str) -> list[str]:

@@ -5,9 +5,8 @@ import hashlib
 import json
 import logging
 import shutil
-import threading
 import time
-from collections.abc import AsyncIterable
+from collections.abc import Sequence
 from contextlib import closing, suppress
 from dataclasses import dataclass
 from functools import partial
@@ -15,25 +14,31 @@ from pathlib import Path
 
 import httpx
 
-from pss_inference.assembly import PdfOptions, file_name
-from pss_inference.atomic import locked, write_whole
+from pss_inference.encoding.pool import Pool, usable_cores
 from pss_inference.errors import PssError, UnreadableError
-from pss_inference.events import DocumentClassified, DocumentCompleted, DocumentCorrected
-from pss_inference.pool import Pool, usable_cores
-from pss_inference.reading.traineddata import language_files
-from streams.access import Access
-from streams.client import Received, resume_events
-from streams.delivery.bindery import Bindery
-from streams.delivery.folder import Folder
-from streams.delivery.journal import Job, Journal
+from pss_inference.pdf.builder import PdfOptions
+from pss_inference.pdf.naming import file_name
+from pss_inference.reading.ocr.tesseract import language_files
+from pss_inference.segmentation.events import (
+    DocumentClassified,
+    DocumentCompleted,
+    DocumentCorrected,
+)
+from pss_inference.storage.files import locked, write_whole
+from streams.delivery.folder import FolderTarget
 from streams.delivery.paperless import Paperless
-from streams.delivery.target import Parcel, RefusedError, Target, UnavailableError
+from streams.delivery.pdf_builder import PdfBuilder
+from streams.delivery.queue import DeliveryQueue, Job
+from streams.delivery.target import OutgoingDocument, RefusedError, Target, UnavailableError
 from streams.delivery.webhook import Webhook
-from streams.fetching import ExpiredError, Fetcher
-from streams.metrics import DeliveryMetrics, Listener, serving_metrics
-from streams.running import in_thread, stop_signal, until_first_ends
-from streams.spool import Spool
-from streams.topics import ensure_topics
+from streams.kafka.connection import Connection
+from streams.kafka.fetcher import ExpiredError, PageFetcher
+from streams.kafka.follower import EventFollower
+from streams.kafka.spool import PageSpool
+from streams.kafka.topics import Cluster, ensure_topics
+from streams.service.http import ListenAddress, serving_metrics
+from streams.service.lifecycle import in_thread, stop_signal, until_first_ends
+from streams.service.metrics import DeliveryMetrics
 
 log = logging.getLogger(__name__)
 
@@ -41,7 +46,9 @@ _LONGEST_WAIT = 15
 
 
 @dataclass(frozen=True)
-class Delivery:
+class DeliverySettings:
+    """The options of `pss deliver`."""
+
     to: str
     data: Path
     pdf: PdfOptions
@@ -56,7 +63,7 @@ class Delivery:
 
     def target(self) -> Target:
         if not self.is_url:
-            return Folder(Path(self.to))
+            return FolderTarget(Path(self.to))
         with suppress(httpx.InvalidURL):
             if httpx.URL(self.to).scheme in ("http", "https") and httpx.URL(self.to).host:
                 if self.paperless_token and not self.webhook_secret:
@@ -68,56 +75,60 @@ class Delivery:
 
 
 class Deliverer:
+    """The service that takes documents from the events to one target."""
+
     def __init__(
-        self, settings: Delivery, target: Target, folder: Path, spool: Spool, pool: Pool
+        self, settings: DeliverySettings, target: Target, folder: Path, spool: PageSpool, pool: Pool
     ) -> None:
         self._target, self._spool = target, spool
-        self._bindery, self._ahead = Bindery(spool, pool, settings.pdf), 2 * pool.size
+        self._builder, self._ahead = PdfBuilder(spool, pool, settings.pdf), 2 * pool.size
         self._aside = folder / "set-aside"
-        self.journal = Journal(
+        self.queue = DeliveryQueue(
             folder / "journal.db", settings.hold_doubtful, settings.wait_for_type
         )
-        self._writing = threading.Lock()  # A target's thread writes its notes too.
         self._turn = asyncio.Lock()  # A correction waits for the delivery in hand.
         self.metrics = DeliveryMetrics()
-        self.metrics.due.set_function(partial(self.journal.count, "due"))
-        self.metrics.held.set_function(partial(self.journal.count, "held"))
+        self.metrics.due.set_function(partial(self.queue.count, "due"))
+        self.metrics.held.set_function(partial(self.queue.count, "held"))
 
-    async def take_in(self, cluster: str, events: AsyncIterable[Received]) -> None:
-        async for received in events:
-            if isinstance(received.event, DocumentCorrected):
+    async def take_in(self, connection: Connection, cluster: Cluster) -> None:
+        follower = EventFollower(connection, cluster, self.queue.database, self._count_lost_events)
+        kinds = DocumentCompleted, DocumentCorrected, DocumentClassified
+        async for received in follower.events(*kinds):
+            event, arrived = received.event, received.timestamp
+            if isinstance(event, DocumentCompleted):
+                await self._copy_pages([event])
+                with follower.handling(received):
+                    self.queue.add(event, arrived, [])
+            elif isinstance(event, DocumentCorrected):
                 async with self._turn:
-                    await self._take(cluster, received)
-            elif isinstance(received.event, DocumentCompleted | DocumentClassified):
-                await self._take(cluster, received)
-
-    async def _take(self, cluster: str, received: Received) -> None:
-        event, journal = received.event, self.journal
-        correction = event if isinstance(event, DocumentCorrected) else None
-        if correction and not journal.database.counts(correction):
-            return
-        documents = correction.documents if correction else [event]
-        for document in documents:
-            if isinstance(document, DocumentCompleted) and not journal.state(document.document):
-                with suppress(ExpiredError):  # Reported in its turn, when the pages are missed.
-                    await self._spool.fill(document, correction.replaces if correction else ())
-        with self._writing, journal.database:
-            if correction:
-                journal.correct(correction, received.timestamp)
-            elif isinstance(event, DocumentCompleted):
-                journal.add(event, received.timestamp, [])
+                    await self._copy_pages(event.documents, event.replaces)
+                    with follower.handling(received):
+                        self.queue.correct(event, arrived)
             elif isinstance(event, DocumentClassified):
-                journal.classify(event)
-            journal.database.advance(cluster, received.partition, received.next_offset)
+                with follower.handling(received):
+                    self.queue.classify(event)
+
+    def _count_lost_events(self, count: int) -> None:
+        self.metrics.lost.inc(count)
+        self.metrics.failures.labels("expired").inc()
+
+    async def _copy_pages(
+        self, documents: Sequence[DocumentCompleted], replaced: Sequence[str] = ()
+    ) -> None:
+        for document in documents:
+            if not self.queue.state(document.document):
+                with suppress(ExpiredError):  # It is reported when its turn to be delivered comes.
+                    await self._spool.fill(document, replaced)
 
     async def deliver(self) -> None:
         wait = 0.25
         while True:
-            if not self.journal.next_jobs(1):
+            if not self.queue.next_jobs(1):
                 await asyncio.sleep(0.1)
                 continue
             async with self._turn:
-                jobs = self.journal.next_jobs(self._ahead)
+                jobs = self.queue.next_jobs(self._ahead)
                 trouble = await in_thread(self._attempt, jobs) if jobs else None
             if trouble:
                 wait = min(2 * wait, _LONGEST_WAIT)
@@ -127,8 +138,8 @@ class Deliverer:
                 wait = 0.25
 
     def _change(self, job: Job, **columns: object) -> None:
-        with self._writing, self.journal.database:
-            self.journal.change(job.id, **columns)
+        with self.queue.database.transaction():
+            self.queue.change(job.id, **columns)
 
     def _attempt(self, jobs: list[Job]) -> str | None:
         """The first of them. Gives the reason if the target is unavailable."""
@@ -136,23 +147,23 @@ class Deliverer:
         try:
             for coming in jobs:
                 if coming.state == "due" and coming.document:
-                    self._bindery.start(coming.document)
+                    self._builder.start(coming.document)
             if job.state == "due" and job.document:
                 self._send(job, job.document)
             else:
                 self._withdraw(job)
         except (UnavailableError, OSError) as error:
             self.metrics.failures.labels("unavailable").inc()
-            with self._writing, self.journal.database:
-                self.journal.postpone(job.id)
+            with self.queue.database.transaction():
+                self.queue.postpone(job.id)
             return str(error)
-        self._bindery.drop(job.id)
+        self._builder.drop(job.id)
         return None
 
     def _withdraw(self, job: Job) -> None:
         if job.receipt is None and job.note and job.document:  # It may have arrived: make sure.
             self._send(job, job.document, "stale")
-            job = self.journal.job(job.id) or job
+            job = self.queue.job(job.id) or job
         if job.receipt is not None:
             with suppress(RefusedError):  # It has been deleted there.
                 self._target.withdraw(job.id, job.receipt)
@@ -160,11 +171,11 @@ class Deliverer:
 
     def _send(self, job: Job, document: DocumentCompleted, then: str = "delivered") -> None:
         try:
-            pdf = self._bindery.finished(document)
+            pdf = self._builder.finished(document)
             with pdf.open("rb") as content:
                 digest = hashlib.file_digest(content, "sha256").hexdigest()
             receipt = self._target.send(
-                Parcel(
+                OutgoingDocument(
                     *(document, job.replaces, job.classified, file_name(document), pdf, digest),
                     note=job.note,
                     remember=lambda note: self._change(job, note=note),
@@ -194,25 +205,27 @@ class Deliverer:
         )
 
 
-async def deliver(access: Access, settings: Delivery, listener: Listener) -> None:
+async def deliver(
+    connection: Connection, settings: DeliverySettings, address: ListenAddress
+) -> None:
     stop, target = stop_signal(), settings.target()
     if settings.pdf.searchable:
         language_files(settings.pdf.languages)
     where = settings.to if settings.is_url else Path(settings.to).resolve()
     name = hashlib.sha256(ascii(str(where)).encode()).hexdigest()[:12]
-    folder = settings.data / f"deliver-{name}"
-    with access.errors(), closing(Pool(usable_cores(), preload="pss_inference.assembly")) as pool:
-        cluster = await ensure_topics(access)
+    folder = settings.data / connection.names.folder(f"deliver-{name}")
+    with (
+        connection.errors(),
+        closing(Pool(usable_cores(), preload="pss_inference.pdf.builder")) as pool,
+    ):
+        cluster = await ensure_topics(connection)
         with locked(folder / "lock", "another pss deliver is at work for this target"):
             folder.chmod(0o700)
-            async with Fetcher(access) as fetcher:
+            async with PageFetcher(connection) as fetcher:
                 deliverer = Deliverer(
-                    settings, target, folder, Spool(folder / "spool", fetcher), pool
+                    settings, target, folder, PageSpool(folder / "spool", fetcher), pool
                 )
-                offsets = deliverer.journal.database.offsets(cluster.id)
-                on_loss = deliverer.metrics.failures.labels("expired").inc
-                events = resume_events(access, cluster.event_partitions, offsets, on_loss)
-                async with serving_metrics(deliverer.metrics, listener):
+                async with serving_metrics(deliverer.metrics, address):
                     log.info("delivering, with its records in %s", folder)
-                    jobs = deliverer.take_in(cluster.id, events), deliverer.deliver(), stop.wait()
+                    jobs = deliverer.take_in(connection, cluster), deliverer.deliver(), stop.wait()
                     await until_first_ends(*jobs)

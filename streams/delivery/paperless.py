@@ -6,7 +6,13 @@ from typing import Any
 
 import httpx
 
-from streams.delivery.target import Parcel, RefusedError, Target, UnavailableError, request
+from streams.delivery.target import (
+    OutgoingDocument,
+    RefusedError,
+    Target,
+    UnavailableError,
+    request,
+)
 
 REVIEW_TAG, REPLACED_TAG = "pss-review", "pss-replaced"
 _POSTING = "posting"
@@ -16,6 +22,8 @@ _NEVER_MATCH = 0  # Or paperless would learn to give the tag by itself.
 
 
 class Paperless(Target):
+    """A paperless-ngx server, reached through its REST API."""
+
     def __init__(self, url: str, token: str) -> None:
         self._client = httpx.Client(
             base_url=url.rstrip("/").removesuffix("/api") + "/api/",
@@ -39,27 +47,29 @@ class Paperless(Target):
             ids = [self._call("POST", f"{kind}/", json=new)["id"]]
         return ids[:1]
 
-    def send(self, parcel: Parcel) -> str:
-        if parcel.note == _POSTING:  # The upload may be in the queue, under a task id that is lost.
+    def send(self, outgoing: OutgoingDocument) -> str:
+        if (
+            outgoing.note == _POSTING
+        ):  # The upload may be in the queue, under a task id that is lost.
             for status in _BUSY:
                 if any(task["status"] in _BUSY for task in self._list("tasks/", status=status)):
                     raise UnavailableError("an interrupted upload may still be in its queue")
-        elif parcel.note and (receipt := self._outcome(parcel.note)):
+        elif outgoing.note and (receipt := self._outcome(outgoing.note)):
             return receipt
-        for stored in self._list("documents/", checksum__iexact=parcel.sha256):
-            if parcel.replaces:  # An undone correction brings back what it replaced.
+        for stored in self._list("documents/", checksum__iexact=outgoing.sha256):
+            if outgoing.replaces:  # An undone correction brings back what it replaced.
                 self._retag(stored["id"], remove=self._named("tags", REPLACED_TAG))
             return str(stored["id"])
-        fields: dict[str, Any] = {"title": PurePath(parcel.name).stem[:128]}
-        if parcel.document.needs_review:
+        fields: dict[str, Any] = {"title": PurePath(outgoing.name).stem[:128]}
+        if outgoing.document.needs_review:
             fields["tags"] = self._named("tags", REVIEW_TAG)
-        if parcel.classified and (name := parcel.classified.suggested_type):
+        if outgoing.classified and (name := outgoing.classified.suggested_type):
             fields["document_type"] = self._named("document_types", name, create=False)
-        parcel.remember(_POSTING)
-        with parcel.pdf.open("rb") as pdf:
-            files = {"document": (parcel.name, pdf, "application/pdf")}
+        outgoing.remember(_POSTING)
+        with outgoing.pdf.open("rb") as pdf:
+            files = {"document": (outgoing.name, pdf, "application/pdf")}
             task = self._call("POST", "documents/post_document/", data=fields, files=files)
-        parcel.remember(task)
+        outgoing.remember(task)
         if receipt := self._outcome(task):
             return receipt
         raise UnavailableError("it dropped the upload")

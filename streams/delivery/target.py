@@ -8,7 +8,7 @@ from typing import Any
 
 import httpx
 
-from pss_inference.events import DocumentClassified, DocumentCompleted
+from pss_inference.segmentation.events import DocumentClassified, DocumentCompleted
 
 _REFUSALS = {400, 413, 415, 422}  # Any other failure, a bad login too, is not the document's.
 
@@ -22,7 +22,9 @@ class RefusedError(Exception):
 
 
 @dataclass(frozen=True)
-class Parcel:
+class OutgoingDocument:
+    """A document's PDF and details, as one try at delivery hands them to a target."""
+
     document: DocumentCompleted
     replaces: list[str]
     classified: DocumentClassified | None
@@ -44,8 +46,10 @@ class Parcel:
 
 
 class Target(ABC):
+    """A place that documents are delivered to."""
+
     @abstractmethod
-    def send(self, parcel: Parcel) -> str:
+    def send(self, outgoing: OutgoingDocument) -> str:
         """Gives a receipt. After a crash at any point it is called again, and must not double."""
 
     @abstractmethod

@@ -8,10 +8,12 @@ import httpx
 from standardwebhooks import Webhook as Signer
 
 from pss_inference.errors import PssError
-from streams.delivery.target import Parcel, Target, request
+from streams.delivery.target import OutgoingDocument, Target, request
 
 
 class Webhook(Target):
+    """An endpoint that gets each document as one signed POST."""
+
     def __init__(self, url: str, secret: str) -> None:
         self._url, self._client = url, httpx.Client(base_url=url)
         try:
@@ -21,11 +23,11 @@ class Webhook(Target):
                 "a webhook secret that begins with whsec_ must go on in base64"
             ) from None
 
-    def send(self, parcel: Parcel) -> str:
+    def send(self, outgoing: OutgoingDocument) -> str:
         """A retry has the same `webhook-id`, by which the receiver drops it."""
-        pdf = base64.b64encode(parcel.pdf.read_bytes()).decode()
-        body = json.dumps(parcel.details | {"file_name": parcel.name, "pdf": pdf})
-        now, document = datetime.now(UTC), parcel.document.document
+        pdf = base64.b64encode(outgoing.pdf.read_bytes()).decode()
+        body = json.dumps(outgoing.details | {"file_name": outgoing.name, "pdf": pdf})
+        now, document = datetime.now(UTC), outgoing.document.document
         headers = {
             "content-type": "application/json",
             "webhook-id": document,

@@ -10,6 +10,8 @@ Columns = Sequence[tuple[float, float]]  # share of the width, alignment
 
 
 class Flow:
+    """A cursor that sets a document's content down its pages."""
+
     def __init__(self, style: Stationery, words: Wording, length: float) -> None:
         """`length` is where the body should stop, in pages: 1.5 is halfway down the second."""
         self.style, self.words, self.length = style, words, length

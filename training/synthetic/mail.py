@@ -23,6 +23,8 @@ _TIDY_LENGTHS, _HARD_LENGTHS = (42, 35, 16, 7), (42, 26, 14, 9, 5, 4)
 
 @dataclass(frozen=True)
 class Document:
+    """A piece of synthetic mail, as scanned pages."""
+
     kind: str
     language: str
     pages: list[Image.Image]

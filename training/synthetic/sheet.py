@@ -44,6 +44,8 @@ class _Glyphs(dict[str, _Glyph]):
 
 @dataclass(frozen=True)
 class Font:
+    """A typeface at one size."""
+
     family: str
     size: int
     bold: bool = False
@@ -79,6 +81,8 @@ def _glyphs(font: Font) -> _Glyphs:
 
 
 class Sheet:
+    """A page that is being drawn."""
+
     def __init__(self, size: tuple[int, int]) -> None:
         self.ink = np.zeros(size[::-1], np.uint8)  # (height, width); 0 is bare paper
 

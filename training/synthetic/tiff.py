@@ -7,7 +7,7 @@ from pathlib import Path
 from PIL import Image
 from PIL.TiffImagePlugin import AppendingTiffWriter
 
-from pss_inference.atomic import replacing
+from pss_inference.storage.files import replacing
 from training.synthetic.mail import Document
 from training.synthetic.sheet import DPI
 

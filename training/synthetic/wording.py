@@ -29,6 +29,8 @@ def _faker(locale: str) -> Faker:
 
 
 class Wording:
+    """A seeded source of phrases, names and numbers in one language."""
+
     def __init__(self, language: str, locale: str, rng: random.Random) -> None:
         self.rng, self.locale, self.phrases = rng, locale, phrases(language)
         self.fake = _faker(locale)

@@ -1,0 +1,53 @@
+"""What every recipe's model does, and loading one. Loading is where torch is first imported."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from pathlib import Path
+from pkgutil import resolve_name
+
+from pss_inference.models.manifest import StoredModel, read_model
+from pss_inference.models.registry import RECIPES, Device, RecipeName
+from pss_inference.page_data import Features, Reading, ReadPage
+
+
+class Model(ABC):
+    """A model that is ready to run. It encodes pages, and is a `BoundaryModel` for `step`."""
+
+    batch_size, on_gpu = 1, False
+
+    def __init__(self, stored: StoredModel, device: Device, batch_size: int | None) -> None:
+        self.id = stored.manifest.id
+        self.review_below = stored.manifest.review_below
+
+    def encode(self, readings: Sequence[Reading]) -> list[Features]:
+        """A page's features never depend on the other pages, since a replay must be exact."""
+        pages: list[Features] = []
+        for first in range(0, len(readings), self.batch_size):
+            pages += self._encode_batch(readings[first : first + self.batch_size])
+        turns = ({"turn": reading.turn} for reading in readings)
+        return [page.model_copy(update=turn) for page, turn in zip(pages, turns, strict=True)]
+
+    @abstractmethod
+    def _encode_batch(self, readings: Sequence[Reading]) -> list[Features]: ...
+
+    @abstractmethod
+    def judge(self, context: Sequence[Features], page: Features) -> tuple[float, Features]: ...
+
+
+def prepare_page(page: ReadPage, recipe: RecipeName) -> ReadPage:
+    """The part of a recipe's encoding that needs no weights, and so can run in the pool."""
+    prepare = RECIPES[recipe].prepare
+    return resolve_name(prepare)(page) if prepare and isinstance(page, Reading) else page
+
+
+def load_model(
+    folder: Path | None = None, device: Device = "auto", batch_size: int | None = None
+) -> Model:
+    return build_model(read_model(folder), device, batch_size)
+
+
+def build_model(
+    stored: StoredModel, device: Device = "auto", batch_size: int | None = None
+) -> Model:
+    model_class: type[Model] = resolve_name(RECIPES[stored.manifest.recipe].model_class)
+    return model_class(stored, device, batch_size)

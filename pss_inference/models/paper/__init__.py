@@ -1,0 +1,1 @@
+"""The models of Wiedemann and Heyer (2018), kept as the baseline for the default one."""

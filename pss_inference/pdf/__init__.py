@@ -1,0 +1,1 @@
+"""Building a document's PDF, naming it and filing it in a folder."""

@@ -1,0 +1,73 @@
+"""A folder of documents' PDFs. `pss split`, `deliver` and `review` all file them through this."""
+
+import filecmp
+import json
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from pathlib import Path
+
+from pss_inference.storage.files import HIDDEN, locked, names_like, write_whole
+
+
+class PdfFolder:
+    """A folder in which each PDF appears whole, and no file is ever overwritten or deleted."""
+
+    def __init__(self, path: Path) -> None:
+        self.path, self.hidden = path, path / HIDDEN  # A PDF is staged in the hidden one.
+
+    def create(self) -> None:
+        self.hidden.mkdir(parents=True, exist_ok=True)
+
+    def file(
+        self,
+        staged: Path,
+        name: str,
+        sidecar: Mapping[str, object] | None = None,
+        before_rename: Callable[[str], None] = lambda name: None,
+    ) -> str:
+        """Move a staged PDF to that name, or to one like it, and return the name taken.
+
+        Filing a document again gives it the name that it has. A sidecar appears before its PDF.
+        """
+
+        def is_usable(path: Path) -> bool:
+            if sidecar is None:
+                return _is_free_or_same(path, staged)
+            is_free = not (path.exists() or _sidecar_of(path).exists())
+            return is_free or self.owner(path.name) == sidecar["document"]
+
+        with locked(self.hidden / "lock"):
+            path = next(filter(is_usable, names_like(self.path / name)))
+            if sidecar is not None:
+                write_whole(_sidecar_of(path), json.dumps(sidecar, indent=1) + "\n")
+            before_rename(path.name)
+            staged.replace(path)
+        return path.name
+
+    def owner(self, name: str) -> str | None:
+        """The id of the document that the PDF's sidecar names."""
+        with suppress(FileNotFoundError, ValueError, LookupError, TypeError):
+            return str(json.loads(_sidecar_of(self.path / name).read_bytes())["document"])
+        return None
+
+    def withdrawn_path(self, document: str) -> Path:
+        """Where a document's PDF is kept once a correction has replaced it."""
+        return self.hidden / "replaced" / f"{document}.pdf"
+
+    def withdraw(self, name: str, document: str) -> None:
+        """Move a replaced document's PDF out of sight, and its sidecar if it has one."""
+        pdf, kept = self.path / name, self.withdrawn_path(document)
+        with locked(self.hidden / "lock"):
+            kept.parent.mkdir(exist_ok=True)
+            files = [pdf, _sidecar_of(pdf)] if self.owner(name) == document else [pdf]
+            for file in filter(Path.exists, files):
+                names = names_like(kept.with_suffix(file.suffix))
+                file.replace(next(path for path in names if _is_free_or_same(path, file)))
+
+
+def _sidecar_of(pdf: Path) -> Path:
+    return pdf.with_suffix(".json")
+
+
+def _is_free_or_same(path: Path, file: Path) -> bool:
+    return not path.exists() or filecmp.cmp(path, file, shallow=False)

@@ -1,0 +1,111 @@
+"""Tesseract's language files, of which pss takes the line recogniser's weights and alphabet."""
+
+import struct
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from pss_inference.arrays import Array
+from pss_inference.errors import PssError
+
+_NETWORK, _ALPHABET, _CODES = 17, 21, 22  # Places in the file's table of contents.
+_INT8, _OWN_RATES = 1, 64
+# The layers that hold no others, in every language that Tesseract 4 and 5 publish.
+_SHAPE = ["Input", "Convolve", "Tanh", "Maxpool", "SummLSTM", "LSTM", "LSTM", "LSTM", "Softmax"]
+
+
+@dataclass(frozen=True)
+class Language:
+    """A language's recogniser. Each matrix is (outputs, inputs + 1), with the bias last."""
+
+    height: int  # Of a line's image, in pixels.
+    filters: Array
+    # Down each column, then along the line: forward, backward, forward. Each is its four gates:
+    # the cell's input, then the input, forget and output gates.
+    lstms: list[list[Array]]
+    output: Array
+    blank: int
+    letters: dict[tuple[int, ...], str]  # In large scripts a letter takes several outputs.
+
+
+def read_language(path: Path) -> Language:
+    try:
+        return _File(path.read_bytes()).language()
+    except (struct.error, ValueError, LookupError):
+        raise PssError(f"{path}: not a line recogniser as Tesseract 4 and 5 publish them") from None
+
+
+class _File:
+    def __init__(self, data: bytes) -> None:
+        self._data, self._at = data, 0
+        self._parts = self._take(f"{self._number()}q")
+
+    def _take(self, layout: str) -> tuple[Any, ...]:
+        values = struct.unpack_from(f"<{layout}", self._data, self._at)
+        self._at += struct.calcsize(f"<{layout}")
+        return values
+
+    def _number(self) -> int:
+        return int(self._take("i")[0])
+
+    def _array(self, count: int, kind: str) -> Array:
+        values = np.frombuffer(self._data, kind, count, self._at)
+        self._at += values.nbytes
+        return values
+
+    def _text(self) -> str:
+        return self._array(self._number(), "u1").tobytes().decode()
+
+    def _seek(self, part: int) -> None:
+        self._at = self._parts[part]
+        if self._at < 0:
+            raise LookupError(part)
+
+    def _matrix(self) -> Array:
+        mode, rows, columns = self._take("Bii")
+        kind = "i1" if mode & _INT8 else "<f8"
+        values = self._array(1 + rows * columns, kind)[1:].reshape(rows, columns)
+        scales = self._array(self._number(), "<f8")[:, None] if mode & _INT8 else 1
+        return np.asarray(values * scales, np.float32)
+
+    def _layers(self) -> Iterator[tuple[str, Any]]:
+        self._take("b")
+        kind = self._text()
+        flags = self._take("bbiiii")[2]
+        self._text()
+        if kind in ("Series", "XYTranspose", "RTLReversed"):
+            for _ in range(self._number()):
+                yield from self._layers()
+            if flags & _OWN_RATES:
+                self._array(self._number(), "<f4")
+        elif kind.endswith("LSTM"):
+            self._number()
+            yield kind, [self._matrix() for _ in range(4)]
+        elif kind in ("Tanh", "Softmax"):
+            yield kind, self._matrix()
+        else:
+            yield kind, self._take({"Input": "5i", "Convolve": "2i", "Maxpool": "2i"}[kind])
+
+    def _letters(self) -> dict[tuple[int, ...], str]:
+        self._seek(_ALPHABET)
+        rows = self._data[self._at : self._parts[_CODES]].decode().split("\n")[1:]
+        self._seek(_CODES)
+        letters: dict[tuple[int, ...], str] = {}
+        for number, row in zip(range(self._number()), rows, strict=False):
+            codes = self._take(f"{self._take('bi')[1]}i")
+            # The first three are the space and two markers. Curly and plain quotes share a code.
+            letter = row.partition(" ")[0] if number > 2 else " " * (number == 0)
+            letters[codes] = min(letter, letters.get(codes, letter))
+        return letters
+
+    def language(self) -> Language:
+        self._seek(_NETWORK)
+        kinds, values = zip(*self._layers(), strict=True)
+        if list(kinds) != _SHAPE:
+            raise ValueError(kinds)
+        self._text()
+        blank = self._take("4i")[3]
+        return Language(values[0][1], values[2], [*values[4:8]], values[8], blank, self._letters())

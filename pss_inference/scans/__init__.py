@@ -1,0 +1,1 @@
+"""Scan files: finding them in folders, opening them, and taking a page out without loss."""

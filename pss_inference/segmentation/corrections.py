@@ -1,0 +1,98 @@
+"""A clerk's verdict on a cut, as the documents that it replaces and those that follow from it."""
+
+import uuid
+from collections.abc import Sequence
+from typing import Literal, NamedTuple
+
+from pss_inference.errors import PssError
+from pss_inference.segmentation.documents import MAX_DOCUMENT
+from pss_inference.segmentation.events import DocumentCompleted, DocumentCorrected
+
+Verdict = Literal["split", "join", "accept"]
+Documents = Sequence[DocumentCompleted]
+
+
+class _Replacement(NamedTuple):
+    action: Verdict | Literal["undo"]
+    old: Documents
+    new: Documents
+
+
+def correct(documents: Documents, verdict: Verdict, page: int, revision: int) -> DocumentCorrected:
+    """Apply a verdict on the cut before `page` to a stream's documents, which are in order.
+
+    A verdict that the documents already follow accepts them as they are.
+    """
+    holder = next((document for document in documents if document.page(page)), None)
+    is_cut = holder is not None and holder.pages[0].number == page
+    if holder and verdict == "split" and not is_cut:
+        replacement = _split(holder, page)
+    elif holder and verdict == "join" and is_cut:
+        replacement = _join(documents[: documents.index(holder)], holder, page)
+    else:
+        replacement = _accept(documents, holder, page)
+    return _as_event(replacement, page, revision)
+
+
+def undo(documents: Documents, page: int, before: Documents, revision: int) -> DocumentCorrected:
+    """Take back the latest correction still in force, which replaced `before`."""
+    numbers = {one.number for document in before for one in document.pages}
+    current = [document for document in documents if document.pages[0].number in numbers]
+    return _as_event(_Replacement("undo", current, before), page, revision)
+
+
+def _split(document: DocumentCompleted, page: int) -> _Replacement:
+    pages, doubts = document.pages, document.review_pages
+    cut = [one.number for one in pages].index(page)
+    first = document.with_pages(pages[:cut], [doubt for doubt in doubts if doubt < page])
+    second = document.with_pages(pages[cut:], [doubt for doubt in doubts if doubt > page])
+    return _Replacement("split", [document], [first, second])
+
+
+def _join(earlier: Documents, second: DocumentCompleted, page: int) -> _Replacement:
+    if not earlier:
+        raise PssError("the first page has nothing to be joined to")
+    first = earlier[-1]
+    pages = first.pages + second.pages
+    if pages[-1].number - pages[0].number >= MAX_DOCUMENT:
+        raise PssError(f"a document cannot span more than {MAX_DOCUMENT:,} pages")
+    doubts = {*first.review_pages, *second.review_pages} - {page}
+    return _Replacement("join", [first, second], [first.with_pages(pages, doubts)])
+
+
+def _accept(documents: Documents, holder: DocumentCompleted | None, page: int) -> _Replacement:
+    """A doubt can be about a page that no document holds, such as a rejected one."""
+    involved = [document for document in documents if page in document.review_pages]
+    if not involved:
+        if holder is None:
+            raise PssError(f"page {page} is in no completed document")
+        involved = [holder]
+    settled = []
+    for document in involved:
+        left = tuple(doubt for doubt in document.review_pages if doubt != page)
+        changes = {"review_pages": left, "needs_review": bool(left)}
+        settled.append(document.model_copy(update=changes))
+    return _Replacement("accept", involved, settled)
+
+
+def _as_event(replacement: _Replacement, page: int, revision: int) -> DocumentCorrected:
+    """A document keeps its id exactly if its list of pages is unchanged.
+
+    Any other gets an id that was never used, even if an undo brings back an earlier list: targets
+    drop an id that they have seen. Two servers may try one revision at once, hence the random part.
+    """
+    action, old, new = replacement
+    name = f"{old[0].stream_id}-c{revision}-{uuid.uuid4().hex[:6]}"
+    ids = {document.pages: document.document for document in old}
+    return DocumentCorrected(
+        **old[0].model_dump(include={"stream", "stream_id", "continues"}),
+        correction=name,
+        revision=revision,
+        action=action,
+        page=page,
+        replaces=tuple(document.document for document in old),
+        documents=tuple(
+            document.model_copy(update={"document": ids.get(document.pages, f"{name}-d{number}")})
+            for number, document in enumerate(new, 1)
+        ),
+    )

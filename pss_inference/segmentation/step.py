@@ -1,0 +1,235 @@
+"""The step from one page to the next: pure, in order, and with a state of bounded size."""
+
+from collections.abc import Sequence
+from typing import Protocol
+
+from pydantic import BaseModel
+
+from pss_inference.page_data import Blank, EncodedPage, Features, Rejected, Separator, Unanalysed
+from pss_inference.segmentation.documents import MAX_DOCUMENT, OpenDocument, Page, Place
+from pss_inference.segmentation.events import (
+    CloseReason,
+    DocumentCompleted,
+    DocumentStarted,
+    Event,
+    PageRejected,
+    PageSkipped,
+    PageUnanalysed,
+    StreamClosed,
+    document_fields,
+)
+
+CONTEXT_PAGES = 2
+
+
+class BoundaryModel(Protocol):
+    """The part of a model that `step` uses."""
+
+    @property
+    def id(self) -> str:
+        """Differs between any two models, whose features must never be compared."""
+
+    @property
+    def review_below(self) -> float:
+        """A decision whose probability of being right is lower than this is doubtful."""
+
+    def judge(self, context: Sequence[Features], page: Features) -> tuple[float, Features]:
+        """The probability that `page` starts a document, and what to keep of it as context.
+
+        `context` is the one or two pages before it, oldest first.
+        """
+
+
+class StreamState(BaseModel):
+    """All that `step` remembers of an open stream."""
+
+    stream: str
+    stream_id: str
+    continues: str | None = None
+    partition: int = 0
+    pages: int = 0
+    documents: int = 0
+    last_page: int = 0
+    after_separator: bool = False
+    doubt_next: bool = False  # The next page may belong with pages that went before.
+    model: str = ""
+    context: tuple[Features, ...] = ()
+    context_places: tuple[Place, ...] = ()  # So that another model can encode them again.
+    document: OpenDocument | None = None
+
+
+def step(
+    model: BoundaryModel,
+    state: StreamState,
+    page: EncodedPage,
+    source: Place,
+    number: int | None = None,
+) -> tuple[StreamState, list[Event]]:
+    """Take the stream's next page. A `number` past the next one marks those between as missing."""
+    change = _Change(state)
+    change.take(model, page, Page(number or state.last_page + 1, source))
+    return change.state, change.events
+
+
+def mark_latest_page(state: StreamState) -> StreamState:
+    """Mark the latest page for review, for a cause that only the caller can see."""
+    marked = _Change(state).state
+    if marked.document:
+        marked.document.mark_for_review(marked.last_page)
+    return marked
+
+
+def close(state: StreamState, reason: CloseReason) -> list[Event]:
+    """The last events of a stream."""
+    change = _Change(state)
+    change.complete()
+    change.emit(StreamClosed, pages=state.pages, documents=change.state.documents, reason=reason)
+    return change.events
+
+
+class _Change:
+    """A private copy of a state, and the events that changing it gives."""
+
+    def __init__(self, state: StreamState) -> None:
+        document = state.document.model_copy() if state.document else None
+        self.state = state.model_copy(update={"document": document})
+        self.events: list[Event] = []
+
+    def emit(self, kind: type[Event], **data: object) -> None:
+        names = {name: getattr(self.state, name) for name in ("stream", "stream_id", "continues")}
+        self.events.append(kind.model_validate(names | data))
+
+    def take(self, model: BoundaryModel, content: EncodedPage, page: Page) -> None:
+        state = self.state
+        is_next = page.number == state.last_page + 1
+        is_back = state.after_separator and isinstance(content, Blank) and is_next
+        self.advance_to(page.number)
+        state.after_separator = isinstance(content, Separator)
+        if isinstance(content, Separator) or is_back:
+            self.skip(page, "back of a separator sheet" if is_back else "separator sheet")
+            return
+        if isinstance(content, Features):
+            document = self.decide(model, content, page._replace(rotation=content.turn))
+        elif isinstance(content, Blank):
+            document = self.add(page._replace(blank=True))
+        elif isinstance(content, Unanalysed):
+            document = self.keep_unanalysed(content, page)
+        else:
+            document = self.reject(content, page)
+        if state.doubt_next:
+            document.mark_for_review(page.number)
+            state.doubt_next = False
+
+    def advance_to(self, number: int) -> None:
+        """A gap in the numbers, or a document that is too long, needs review on both sides."""
+        state = self.state
+        if number <= state.last_page:
+            raise ValueError(f"page {number} does not follow page {state.last_page}")
+        too_long = bool(state.document and number - state.document.first_page >= MAX_DOCUMENT)
+        if too_long or number > state.last_page + 1:
+            state.doubt_next = True
+            if state.document:
+                state.document.mark_for_review(number)
+        if too_long:
+            self.complete()
+        state.pages += 1
+        state.last_page = number
+
+    def skip(self, page: Page, reason: str) -> None:
+        # Blank pages with no document yet wait for the next one, beyond the separator.
+        if self.state.document and self.state.document.id:
+            self.complete()
+        self.emit(PageSkipped, page=page.number, reason=reason)
+
+    def reject(self, content: Rejected, page: Page) -> OpenDocument:
+        document = self.extend_range(page)
+        document.ends_unread = True
+        document.mark_for_review(page.number)
+        self.emit(PageRejected, page=page.number, reason=content.reason)
+        return document
+
+    def keep_unanalysed(self, content: Unanalysed, page: Page) -> OpenDocument:
+        document = self.add(page)
+        document.ends_unread = True
+        document.mark_for_review(page.number)
+        if document.id is None:
+            self.state.context = ()  # It is of the document before.
+            self.start(document, 1.0)
+        self.emit(
+            PageUnanalysed, page=page.number, reason=content.reason, traceback=content.traceback
+        )
+        return document
+
+    def decide(self, model: BoundaryModel, features: Features, page: Page) -> OpenDocument:
+        state, before = self.state, self.state.document
+        if not (before and before.id):  # Nothing precedes it, or a separator does.
+            state.context = ()
+            self.remember(model, features, page)
+            self.start(document := self.add(page), 1.0)
+            return document
+
+        context = state.context if state.model == model.id else ()
+        try:
+            # With nothing to compare the page with, as after a change of model, cut for review.
+            probability, features = model.judge(context, features) if context else (0.5, features)
+        except Exception as error:
+            state.context = ()  # One of those pages may be the cause.
+            self.remember(model, features, page)
+            return self.keep_unanalysed(Unanalysed.from_error(error), page)
+        self.remember(model, features, page)
+
+        # A page that the model could not look at may have been the real first page.
+        is_sure = max(probability, 1 - probability) >= model.review_below
+        doubtful = not (is_sure and context) or before.ends_unread
+        if doubtful:
+            before.mark_for_review(page.number)
+        if probability >= 0.5:
+            self.complete()
+        document = self.add(page)
+        if doubtful:
+            document.mark_for_review(page.number)
+        if document.id is None:
+            self.start(document, probability)
+        return document
+
+    def remember(self, model: BoundaryModel, features: Features, page: Page) -> None:
+        """Keep the page as context for the next ones. Features of two models are never mixed."""
+        state = self.state
+        earlier = state.context if state.model == model.id else ()
+        state.model, state.context = model.id, (*earlier, features)[-CONTEXT_PAGES:]
+        state.context_places = (*state.context_places, page.source)[-len(state.context) :]
+
+    def extend_range(self, page: Page) -> OpenDocument:
+        number, source = page.number, page.source
+        document = self.state.document or OpenDocument(
+            first_page=number, last_page=number, first=source, last=source
+        )
+        document.last_page, document.last, document.ends_unread = number, source, False
+        self.state.document = document
+        return document
+
+    def add(self, page: Page) -> OpenDocument:
+        document = self.extend_range(page)
+        document.pages += (page,)
+        return document
+
+    def start(self, document: OpenDocument, confidence: float) -> None:
+        self.state.documents += 1
+        document.id = f"{self.state.stream_id}-d{self.state.documents}"
+        self.emit(
+            DocumentStarted,
+            document=document.id,
+            page=document.first_page,
+            confidence=round(confidence, 4),
+        )
+
+    def complete(self) -> None:
+        document, self.state.document = self.state.document, None
+        if document is None or not document.pages:
+            return
+        if document.id is None:  # It holds blank pages only.
+            document.mark_for_review(document.first_page)
+            self.start(document, 1.0)
+        ends = Page(document.first_page, document.first), Page(document.last_page, document.last)
+        fields = document_fields(document.pages, document.review_pages, self.state.partition, ends)
+        self.emit(DocumentCompleted, document=document.id, **fields)

@@ -1,0 +1,1 @@
+"""`pss split`: from files to events and PDFs, with no broker."""

@@ -1,0 +1,81 @@
+"""The watched folder. It is polled, since network shares send no notice of changes."""
+
+import os
+import time
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+
+from natsort import natsorted, ns
+
+from pss_inference.scans.folders import is_system_file
+from pss_inference.scans.opening import version_of
+from pss_inference.storage.files import free_name, write_whole
+
+DONE, FAILED = "pss-done", "pss-failed"
+
+Version = tuple[int, int]
+
+
+class Inbox:
+    """The watched folder as it was last seen. Files go by their paths within it."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self.versions: dict[Path, Version] = {}
+        self._changed: dict[Path, float] = {}  # By our clock: a scanner's may be anything.
+        self._folder_changed: dict[Path, float] = {}
+
+    def look(self) -> list[Path]:
+        """In natural order."""
+        now, versions = time.monotonic(), {}
+        for name in self._walk(Path()):
+            with suppress(FileNotFoundError):
+                versions[name] = self.version(name)
+                if versions[name] != self.versions.get(name):
+                    self._changed[name] = self._folder_changed[name.parent] = now
+        self.versions = versions
+        self._changed = {name: self._changed[name] for name in versions}
+        return natsorted(versions, alg=ns.IGNORECASE | ns.PATH)
+
+    def _walk(self, within: Path) -> Iterator[Path]:
+        for entry in list(os.scandir(self.folder / within)):
+            name = within / entry.name
+            if is_system_file(name) or str(name) in (DONE, FAILED):
+                continue
+            if not entry.is_dir(follow_symlinks=False):
+                yield name
+                continue
+            with suppress(FileNotFoundError, PermissionError):
+                yield from self._walk(name)
+
+    def is_plain(self, name: Path) -> bool:
+        """A link could lead to any file on this machine."""
+        return (self.folder / name).is_file() and not (self.folder / name).is_symlink()
+
+    def version(self, name: Path) -> Version:
+        if not self.is_plain(name):
+            return 0, (self.folder / name).lstat().st_mtime_ns
+        with suppress(PermissionError):  # Opening makes an NFS client ask the server again.
+            (self.folder / name).open("rb").close()
+        return version_of(self.folder / name)
+
+    def quiet(self, name: Path) -> float:
+        """Seconds since the file changed."""
+        return time.monotonic() - self._changed[name]
+
+    def folder_quiet(self, folder: Path) -> float:
+        return time.monotonic() - self._folder_changed.setdefault(folder, time.monotonic())
+
+    def move(self, name: Path, to: Path) -> Path:
+        """To that name or one like it, never over another file."""
+        target = free_name(self.folder / to)
+        (self.folder / name).rename(target)
+        self.versions.pop(name, None)
+        return target.relative_to(self.folder)
+
+    def set_aside(self, name: Path, reason: str) -> Path:
+        moved = self.move(name, FAILED / name)
+        note = os.fsdecode(os.fsencode(moved.name)[:230]) + ".reason.txt"
+        write_whole(free_name((self.folder / moved).with_name(note)), reason + "\n")
+        return moved

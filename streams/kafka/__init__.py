@@ -1,0 +1,1 @@
+"""Talking to Kafka: the connection, topics, records, and publishing and reading them."""

@@ -1,0 +1,109 @@
+"""The records of the topics: their limits and headers, and reading those that hold pages."""
+
+import hashlib
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
+
+from pss_inference.segmentation.events import CloseReason
+from streams.kafka.names import TopicKind
+
+PARTITIONS = 8
+MAX_RECORD = 32 * 2**20
+MAX_BATCH = MAX_RECORD + 2**16  # With room for the key, the headers and Kafka's own framing.
+MAX_NAME = 1024
+MAX_PAGE_NUMBER = 10**9
+
+CLOUDEVENT = "application/cloudevents+json"
+
+PAGE, END, SCAN = "page", "end", "scan"
+# Set by a worker on an empty record: nothing has come for this stream since that offset;
+# and the partition's streams that had closed by that offset are to be forgotten.
+IDLE_SINCE, FORGET_THROUGH = "pss-idle-since", "pss-forget-through"
+
+Headers = list[tuple[str, bytes]]
+
+
+def content_type(topic: TopicKind) -> Headers:
+    """By this header, the CloudEvents libraries know a record as a structured event."""
+    return [("content-type", (CLOUDEVENT if topic == "events" else "application/json").encode())]
+
+
+@dataclass(frozen=True)
+class PageRecord:
+    """A record from the topic of pages, with its headers parsed."""
+
+    partition: int
+    offset: int
+    timestamp: float
+    stream: str | None  # None if the key is not a name.
+    value: bytes
+    page: int | None = None
+    end: bool = False
+    scan: str | None = None
+    idle_since: int | None = None
+    forget_through: int | None = None
+    fault: str | None = None
+
+    @cached_property
+    def digest(self) -> str:
+        return hashlib.sha256(self.value).hexdigest()[:16]
+
+    @property
+    def closes(self) -> CloseReason | None:
+        """Why the stream closes after this record, if it does."""
+        if self.end:
+            return "end"
+        return None if self.idle_since is None else "idle"
+
+    @property
+    def holds_pages(self) -> bool:
+        """An empty record that closes nothing is a page that cannot be read."""
+        is_marker = self.idle_since is not None or self.forget_through is not None
+        return bool(self.value or self.fault) or not (self.end or is_marker)
+
+
+def page_headers(page: int | None, scan: str) -> Headers:
+    """For a page, or with None for the empty record that closes a stream."""
+    return [(PAGE, str(page).encode()) if page else (END, b"true"), (SCAN, scan.encode())]
+
+
+def stream_of(key: bytes | None) -> str | None:
+    return key.decode(errors="backslashreplace") if key and len(key) <= MAX_NAME else None
+
+
+def parse_record(
+    partition: int,
+    offset: int,
+    timestamp: float,
+    key: bytes | None,
+    value: bytes | None,
+    headers: Iterable[tuple[str, bytes | None]],
+) -> PageRecord:
+    """Never raises: what is wrong with a record goes in its `fault`."""
+    given = {name: (text or b"").strip().lower() for name, text in headers}
+    fault = None
+    page = _number(given.get(PAGE))
+    if PAGE in given and not (page and page <= MAX_PAGE_NUMBER):
+        page, fault = None, f"the page header is not a number from 1 to {MAX_PAGE_NUMBER:,}"
+    if given.get(END, b"false") not in (b"true", b"false"):
+        fault = "the end header is neither true nor false"
+    if (stream := stream_of(key)) is None:
+        fault = f"the key must be the stream's name, of 1 to {MAX_NAME} bytes"
+    return PageRecord(
+        partition,
+        offset,
+        timestamp,
+        stream,
+        value or b"",
+        page,
+        end=given.get(END) == b"true",
+        scan=hashlib.sha256(given[SCAN]).hexdigest()[:16] if SCAN in given else None,
+        idle_since=None if value else _number(given.get(IDLE_SINCE)),
+        forget_through=None if value else _number(given.get(FORGET_THROUGH)),
+        fault=fault,
+    )
+
+
+def _number(text: bytes | None) -> int | None:
+    return int(text) if text and text.isdigit() and len(text) < 20 else None

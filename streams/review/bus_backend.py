@@ -1,0 +1,102 @@
+"""Review of the service's documents. Kafka puts corrections in order, even among servers."""
+
+import asyncio
+import tempfile
+import time
+from collections.abc import AsyncIterator, Sequence
+from contextlib import asynccontextmanager, suppress
+from pathlib import Path
+
+from pss_inference.encoding.pool import Pool
+from pss_inference.pdf.builder import PageFile, page_files
+from pss_inference.segmentation.documents import Page
+from pss_inference.segmentation.events import (
+    DocumentCompleted,
+    DocumentCorrected,
+    DocumentStarted,
+    Event,
+    StreamClosed,
+)
+from streams.kafka.connection import Connection
+from streams.kafka.fetcher import ExpiredError, PageFetcher
+from streams.kafka.follower import EventFollower
+from streams.kafka.publisher import Publisher
+from streams.kafka.spool import PageSpool
+from streams.kafka.topics import Cluster, ensure_topics
+from streams.review.backend import ConflictError, ReviewBackend
+from streams.review.store import ReviewStore
+from streams.service.metrics import ReviewMetrics
+
+_TIDY_SECONDS = 3600
+
+
+class BusBackend(ReviewBackend):
+    """The documents that the events tell of, with their pages from Kafka or from the spool."""
+
+    def __init__(
+        self,
+        folder: Path,
+        pool: Pool,
+        connection: Connection,
+        cluster: Cluster,
+        publisher: Publisher,
+        fetcher: PageFetcher,
+    ) -> None:
+        super().__init__(ReviewStore(folder / "book.db"), pool)
+        self._retention, self._publisher = cluster.retention, publisher
+        self._spool, self.metrics = PageSpool(folder / "spool", fetcher), ReviewMetrics()
+        self._follower = EventFollower(
+            connection, cluster, self.store.database, self.metrics.lost.inc
+        )
+
+    async def follow(self) -> None:
+        tidied, kinds = 0.0, (DocumentStarted, DocumentCompleted, DocumentCorrected, StreamClosed)
+        async for received in self._follower.events(*kinds):
+            await self._keep_pages(received.event)
+            with self._follower.handling(received):
+                self.store.enter(received.event, received.timestamp)
+            if time.time() - tidied > _TIDY_SECONDS:
+                tidied = time.time()
+                for document in self.store.forget_settled(2 * self._retention):
+                    self._spool.drop(document)
+
+    async def _keep_pages(self, event: Event) -> None:
+        """Those of doubtful and corrected documents, which a clerk may need after they expire."""
+        with suppress(ExpiredError):
+            if isinstance(event, DocumentCorrected):
+                await self._gather(event)
+            elif isinstance(event, DocumentCompleted) and event.needs_review:
+                await self._spool.fill(event)
+
+    async def _gather(self, correction: DocumentCorrected) -> None:
+        for document in correction.documents:
+            await self._spool.fill(document, correction.replaces)
+
+    @asynccontextmanager
+    async def files(
+        self, document: DocumentCompleted, pages: Sequence[Page]
+    ) -> AsyncIterator[list[PageFile]]:
+        with tempfile.TemporaryDirectory() as folder:
+            paths = {}
+            for offset in {page.source[0] for page in pages}:
+                paths[offset] = await self._spool.locate(document, offset, Path(folder))
+            yield page_files(pages, paths.__getitem__)
+
+    async def _record(self, correction: DocumentCorrected) -> None:
+        await self._gather(correction)  # Which refuses one that could not be delivered.
+        await self._publisher.send_event(correction)
+        async with asyncio.timeout(60):
+            while not (won := self.store.correction_id(correction.stream_id, correction.revision)):
+                await asyncio.sleep(0.01)
+        if won != correction.correction:
+            raise ConflictError
+
+
+@asynccontextmanager
+async def bus_backend(connection: Connection, data: Path, pool: Pool) -> AsyncIterator[BusBackend]:
+    with connection.errors():
+        cluster = await ensure_topics(connection)
+        folder = data / connection.names.folder(f"review-{cluster.id}")
+        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        async with Publisher(connection) as publisher, PageFetcher(connection) as fetcher:
+            yield BusBackend(folder, pool, connection, cluster, publisher, fetcher)

@@ -1,0 +1,174 @@
+"""Each stream's documents as they now stand, and the corrections that led there."""
+
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+from pydantic import TypeAdapter
+
+from pss_inference.segmentation.events import (
+    DocumentCompleted,
+    DocumentCorrected,
+    Event,
+    StreamClosed,
+)
+from pss_inference.storage.database import open_database
+
+_MIGRATIONS = (
+    """
+    CREATE TABLE streams (
+        id TEXT PRIMARY KEY, name TEXT NOT NULL, arrived REAL NOT NULL,
+        closed INTEGER NOT NULL DEFAULT 0, revision INTEGER NOT NULL DEFAULT 0,
+        changes INTEGER NOT NULL DEFAULT 0, last_page INTEGER NOT NULL DEFAULT 0,
+        documents INTEGER NOT NULL DEFAULT 0, doubts INTEGER NOT NULL DEFAULT 0);
+    CREATE INDEX urgency ON streams (doubts > 0, arrived);
+    CREATE TABLE documents (
+        id TEXT PRIMARY KEY, stream TEXT NOT NULL REFERENCES streams ON DELETE CASCADE,
+        first_page INTEGER NOT NULL, event TEXT);
+    CREATE INDEX pages ON documents (stream, first_page);
+    CREATE TABLE doubts (
+        stream TEXT NOT NULL, document TEXT NOT NULL, page INTEGER NOT NULL,
+        PRIMARY KEY (stream, document, page));
+    CREATE TABLE corrections (
+        stream TEXT NOT NULL REFERENCES streams ON DELETE CASCADE, revision INTEGER NOT NULL,
+        id TEXT NOT NULL, action TEXT NOT NULL, page INTEGER NOT NULL, before TEXT NOT NULL,
+        undone INTEGER NOT NULL, PRIMARY KEY (stream, revision))
+    """,
+    # The follower keeps the revisions from here on. This table is its own, at its format 1.
+    """
+    CREATE TABLE IF NOT EXISTS revisions (stream_id TEXT PRIMARY KEY, revision INTEGER NOT NULL);
+    REPLACE INTO revisions SELECT id, revision FROM streams WHERE revision > 0
+    """,
+)
+_DOCUMENTS = TypeAdapter(list[DocumentCompleted])
+_STREAM = (
+    "SELECT id, name, arrived, closed, revision, changes, last_page, documents, doubts FROM streams"
+)
+_CURRENT = "SELECT event FROM documents WHERE stream = ? AND event IS NOT NULL"
+
+
+@dataclass(frozen=True)
+class Stream:
+    """A stream's row in the list that a clerk chooses from."""
+
+    id: str
+    name: str
+    arrived: float
+    closed: bool
+    revision: int
+    changes: int
+    last_page: int
+    documents: int
+    doubts: int
+
+
+@dataclass(frozen=True)
+class Decision:
+    """A correction that is still in force."""
+
+    revision: int
+    action: str
+    page: int
+    before: list[DocumentCompleted]
+
+
+class ReviewStore:
+    """The database of streams, their documents and their corrections."""
+
+    def __init__(self, path: Path, on_local_disk: bool = True) -> None:
+        self.database = open_database(path, _MIGRATIONS, wal=on_local_disk)
+        self.database.execute("PRAGMA foreign_keys = ON")
+
+    def streams(self, most: int = -1) -> list[Stream]:
+        """Those with doubts first, and then the latest."""
+        query = f"{_STREAM} ORDER BY doubts > 0 DESC, arrived DESC LIMIT ?"
+        return [Stream(*row) for row in self.database.execute(query, [most])]
+
+    def stream(self, stream_id: str) -> Stream | None:
+        row = self.database.execute(f"{_STREAM} WHERE id = ?", [stream_id]).fetchone()
+        return Stream(*row) if row else None
+
+    def documents(self, stream_id: str) -> list[DocumentCompleted]:
+        rows = self.database.execute(f"{_CURRENT} ORDER BY first_page", [stream_id])
+        return [DocumentCompleted.model_validate_json(event) for (event,) in rows]
+
+    def holder(self, stream_id: str, page: int) -> DocumentCompleted | None:
+        query = f"{_CURRENT} AND first_page <= ? ORDER BY first_page DESC LIMIT 1"
+        event = self.database.value(query, stream_id, page)
+        return DocumentCompleted.model_validate_json(str(event)) if event else None
+
+    def knows(self, document: str) -> bool:
+        return bool(self.database.value("SELECT 1 FROM documents WHERE id = ?", document))
+
+    def correction_id(self, stream_id: str, revision: int) -> object:
+        query = "SELECT id FROM corrections WHERE stream = ? AND revision = ?"
+        return self.database.value(query, stream_id, revision)
+
+    def latest(self, stream_id: str) -> Decision | None:
+        row = self.database.execute(
+            "SELECT revision, action, page, before FROM corrections"
+            " WHERE stream = ? AND NOT undone ORDER BY revision DESC LIMIT 1",
+            [stream_id],
+        ).fetchone()
+        return Decision(row[0], row[1], row[2], _DOCUMENTS.validate_json(row[3])) if row else None
+
+    def enter(self, event: Event, arrived: float) -> None:
+        """Call it in a transaction, and with each correction only once."""
+        run, stream = self.database.execute, event.stream_id
+        run(
+            "INSERT OR IGNORE INTO streams (id, name, arrived) VALUES (?, ?, ?)",
+            [stream, event.stream, arrived],
+        )
+        if isinstance(event, DocumentCompleted) and not self.knows(event.document):
+            self._put(event)
+        elif isinstance(event, DocumentCorrected):
+            self._correct(event)
+        run(
+            "UPDATE streams SET changes = changes + 1, closed = closed OR :closes, doubts = ("
+            " SELECT count(DISTINCT page) FROM doubts WHERE stream = :id"
+            " AND (closed OR :closes OR page <= last_page)) WHERE id = :id",
+            {"closes": isinstance(event, StreamClosed), "id": stream},
+        )
+
+    def _put(self, document: DocumentCompleted) -> None:
+        run, stream, name = self.database.execute, document.stream_id, document.document
+        event = document.model_dump_json()
+        run(
+            "REPLACE INTO documents VALUES (?, ?, ?, ?)", [name, stream, document.first_page, event]
+        )
+        for page in document.review_pages:
+            run("REPLACE INTO doubts VALUES (?, ?, ?)", [stream, name, page])
+        run(
+            "UPDATE streams SET documents = documents + 1, last_page = max(last_page, ?)"
+            " WHERE id = ?",
+            [document.last_page, stream],
+        )
+
+    def _correct(self, event: DocumentCorrected) -> None:
+        run, stream, before = self.database.execute, event.stream_id, []
+        run("UPDATE streams SET revision = ? WHERE id = ?", [event.revision, stream])
+        for name in event.replaces:
+            if old := self.database.value(f"{_CURRENT} AND id = ?", stream, name):
+                before.append(DocumentCompleted.model_validate_json(str(old)))
+                run("UPDATE documents SET event = NULL WHERE id = ?", [name])
+                run("DELETE FROM doubts WHERE stream = ? AND document = ?", [stream, name])
+                run("UPDATE streams SET documents = documents - 1 WHERE id = ?", [stream])
+        for document in event.documents:
+            self._put(document)
+        if event.action == "undo" and (made := self.latest(stream)):
+            undone = "UPDATE corrections SET undone = 1 WHERE stream = ? AND revision = ?"
+            run(undone, [stream, made.revision])
+        row = stream, event.revision, event.correction, event.action, event.page
+        final = event.action == "undo" or not before
+        text = _DOCUMENTS.dump_json(before).decode()
+        run("INSERT INTO corrections VALUES (?, ?, ?, ?, ?, ?, ?)", [*row, text, final])
+
+    def forget_settled(self, older_than: float) -> list[str]:
+        """Closed streams with no doubts left. Gives the ids of all their documents."""
+        old = "FROM streams WHERE closed AND NOT doubts AND arrived < ?"
+        since = [time.time() - older_than]
+        with self.database.transaction():
+            query = f"SELECT id FROM documents WHERE stream IN (SELECT id {old})"
+            documents = [name for (name,) in self.database.execute(query, since)]
+            self.database.execute(f"DELETE {old}", since)
+        return documents

@@ -1,0 +1,1 @@
+"""What every long-running command has: a life cycle, metrics and an HTTP server."""

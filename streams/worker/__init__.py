@@ -1,0 +1,1 @@
+"""`pss serve`: the Faust worker that turns pages into events."""

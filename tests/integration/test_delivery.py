@@ -1,0 +1,126 @@
+"""`pss deliver` and `pss up`, against real Kafka."""
+
+import base64
+import hashlib
+import hmac
+import json
+import os
+
+import pytest
+
+from benchmarks import mailroom
+from tests.support.commands import of_type, pss, wait_for
+from tests.support.dms import TOKEN, running_dms
+from training.synthetic.tiff import write_group4
+
+
+@pytest.fixture(scope="module")
+def decided(tmp_path_factory, sample, new_bus):
+    """A bus on which the sample has been cut, with a gap that flags its last document."""
+    folder, bus = tmp_path_factory.mktemp("decided"), new_bus()
+    pss("split", sample.path, "--out", folder / "split")
+    with bus.worker():
+        bus.send("stack.tif", sample.path, page=1)
+        sample.pages[0].save(folder / "late.png")
+        bus.send("../late", folder / "late.png", page=3)
+        bus.send("stack.tif", sample.path, page=1, end="true")
+        bus.send("../late", folder / "late.png", page=3, end="true")
+        events = bus.events_once("stream.closed", 2)
+    bus.send_events(events)  # As a worker does after a crash.
+    return bus, {file.name: file.read_bytes() for file in (folder / "split").glob("*.pdf")}
+
+
+def count(deliverer, name):
+    return deliverer.metrics()[f"pss_{name}_total"]
+
+
+def test_a_folder_gets_the_pdfs_of_split_once_even_if_they_are_taken_away(decided, tmp_path):
+    (bus, expected), out = decided, tmp_path / "out"
+    out.mkdir()
+    (out / "_late-00003.pdf").write_text("someone else's")
+    command = "deliver", "--to", out, "--data", tmp_path / "data"
+    with bus.service(*command) as deliverer:
+        wait_for(lambda: count(deliverer, "documents_delivered") == len(expected) + 1)
+        deliverer.process.kill()
+    assert {file.name: file.read_bytes() for file in out.glob("stack*.pdf")} == expected
+    assert (out / "_late-00003.pdf").read_text() == "someone else's"
+    assert json.loads((out / "_late-00003_2.json").read_text())["needs_review"]
+    for name, pdf in expected.items():
+        sidecar = json.loads((out / name).with_suffix(".json").read_text())
+        assert sidecar["sha256"] == hashlib.sha256(pdf).hexdigest()
+        (out / name).unlink()
+    with bus.service(*command) as deliverer:
+        assert "another pss deliver" in pss(*command, *bus.options, status=1).stderr
+        assert count(deliverer, "documents_delivered") == 0
+    assert not [*out.glob("stack*.pdf")]
+
+
+def test_paperless_is_waited_out_and_gets_each_document_once(decided, tmp_path):
+    bus, expected = decided
+    with running_dms() as dms:
+        dms.down, dms.lose_answers, dms.refused = True, 2, ["stack-00001"]
+        target = "--to", dms.url, "--data", tmp_path
+        env = os.environ | {"PSS_PAPERLESS_TOKEN": TOKEN}
+        with bus.service("deliver", *target, env=env) as deliverer:
+            wait_for(lambda: dms.turned_away >= 2)
+            dms.down = False
+            wait_for(lambda: count(deliverer, "documents_delivered") == len(expected))
+            assert 'cause="refused"} 1.0' in deliverer.get("/metrics")
+    stored = {one["title"] + ".pdf": one for one in dms.documents}
+    assert len(stored) == len(dms.documents) == len(expected)
+    for name in expected.keys() - {"stack-00001.pdf"}:
+        assert stored[name]["checksum"] == hashlib.sha256(expected[name]).hexdigest()
+    assert stored["_late-00003.pdf"]["tags"] == "1" and dms.tags[0]["name"] == "pss-review"
+    (aside,) = tmp_path.glob("deliver-*/set-aside/*")
+    assert "413" in (aside / "reason.json").read_text()
+    assert (aside / "document.pdf").read_bytes() == expected["stack-00001.pdf"]
+
+
+def test_a_webhook_is_signed(decided, tmp_path):
+    bus, expected = decided
+    with running_dms() as dms:
+        target = "--to", f"{dms.url}/hook", "--data", tmp_path
+        assert "SECRET" in pss("deliver", *bus.options, *target, status=1).stderr
+        with bus.service("deliver", *target, "--webhook-secret", "s3cret"):
+            wait_for(lambda: len(dms.hooks) == len(expected) + 1)
+    received = {}
+    for headers, body in dms.hooks:
+        signed = f"{headers['webhook-id']}.{headers['webhook-timestamp']}.".encode() + body
+        digest = base64.b64encode(hmac.digest(b"s3cret", signed, "sha256")).decode()
+        assert headers["webhook-signature"] == f"v1,{digest}"
+        received[json.loads(body)["file_name"]] = base64.b64decode(json.loads(body)["pdf"])
+    assert expected.items() <= received.items()
+
+
+def test_an_expired_page_is_a_loud_error_and_never_a_short_pdf(bus, sample, pages, tmp_path):
+    with bus.worker():
+        pss("publish", sample.path, *bus.options)
+        documents = of_type(bus.events_once("stream.closed"), "document.completed")
+    long = next(one for one in documents if one["last_page"] > one["first_page"])
+    bus.expire(long["source"]["partition"], long["source"]["last"]["offset"])
+    lost = documents.index(long) + 1
+    target = "--to", tmp_path / "out", "--data", tmp_path
+    with (
+        (tmp_path / "log").open("w") as log,
+        bus.service("deliver", *target, stderr=log) as deliverer,
+    ):
+        wait_for(lambda: count(deliverer, "documents_delivered") == len(documents) - lost)
+        assert count(deliverer, "delivery_failures") == lost
+    assert (tmp_path / "log").read_text().count("NOT DELIVERED (expired") == lost
+    assert len([*tmp_path.glob("out/*.pdf")]) == len(documents) - lost
+
+
+def test_up_gives_the_pdfs_of_split_through_two_kills(sample, tmp_path):
+    stack = tmp_path / "stack.tif"
+    write_group4(sample.pages * 6, stack)
+    pss("split", stack, "--out", tmp_path / "split")
+    expected = mailroom.pdfs_in(tmp_path / "split")
+    mailroom.through_up(stack, tmp_path, len(expected))
+    assert mailroom.pdfs_in(tmp_path / "out") == expected
+
+    sample.pages[0].save(tmp_path / "inbox/next.png")
+    for file in (tmp_path / "out").glob("stack*"):
+        file.unlink()
+    with mailroom.up(tmp_path):
+        wait_for((tmp_path / "out/next-00001.pdf").exists)
+    assert [*mailroom.pdfs_in(tmp_path / "out")] == ["next-00001.pdf"]

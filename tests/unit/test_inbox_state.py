@@ -1,0 +1,26 @@
+"""The watcher's record of its progress."""
+
+from hypothesis import given
+from hypothesis import strategies as st
+
+from streams.inbox.state import InboxFile, InboxState, InboxStream
+
+
+@given(
+    st.lists(st.tuples(st.sampled_from("abc"), st.integers(0, 3)), min_size=1), st.integers(0, 40)
+)
+def test_progress_reads_back_as_saved_even_after_a_crash_in_a_save(tmp_path_factory, changes, torn):
+    progress = InboxState(tmp_path_factory.mktemp("progress") / "progress.json")
+    for key, sent in changes:
+        progress.files[key] = InboxFile(stream="tray/", sent=sent)
+        progress.streams["tray/"] = InboxStream(pages=sent)
+        progress.save(key)
+        if not sent:
+            del progress.files[key]
+            progress.save(key)
+    whole = progress.path.read_bytes()
+    progress.path.write_bytes(whole + b"\n" + whole[:torn])
+    for _ in range(2):
+        again = InboxState(progress.path)
+        assert (again.files, again.streams) == (progress.files, progress.streams)
+        again.save("a")

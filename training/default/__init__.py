@@ -1,1 +1,0 @@
-"""Training the default model, from scratch or by adapting one."""

@@ -1,0 +1,1 @@
+"""`pss evaluate`: a model's decisions, their scores, and the report."""
