@@ -28,6 +28,7 @@ class _PageData(BaseModel, frozen=True):
     arrays: Annotated[Arrays, PlainValidator(_from_text), PlainSerializer(_to_text)]
     lines: tuple[str, ...] = ()
     turn: int = 0  # The clockwise turn, in degrees, that puts the page upright.
+    has_separator_code: bool = False  # It carries one, but may be more than a separator sheet.
 
 
 class Reading(_PageData, frozen=True):

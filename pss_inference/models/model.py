@@ -24,8 +24,10 @@ class Model(ABC):
         pages: list[Features] = []
         for first in range(0, len(readings), self.batch_size):
             pages += self._encode_batch(readings[first : first + self.batch_size])
-        turns = ({"turn": reading.turn} for reading in readings)
-        return [page.model_copy(update=turn) for page, turn in zip(pages, turns, strict=True)]
+        return [
+            page.model_copy(update=reading.model_dump(include={"turn", "has_separator_code"}))
+            for page, reading in zip(pages, readings, strict=True)
+        ]
 
     @abstractmethod
     def _encode_batch(self, readings: Sequence[Reading]) -> list[Features]: ...

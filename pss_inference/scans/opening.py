@@ -35,6 +35,7 @@ class DecodedPage:
 
     grey: Image.Image
     text_layer: TextLayer | None = None
+    has_comments: bool = False  # A PDF's notes and the like, which may show as little or nothing.
 
 
 class PdfScan:

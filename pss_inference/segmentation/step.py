@@ -109,6 +109,9 @@ class _Change:
             self.skip(page, "back of a separator sheet" if is_back else "separator sheet")
             return
         if isinstance(content, Features):
+            if content.has_separator_code:
+                self.end_at_separator()
+                state.doubt_next = True
             document = self.decide(model, content, page._replace(rotation=content.turn))
         elif isinstance(content, Blank):
             document = self.add(page._replace(blank=True))
@@ -135,10 +138,13 @@ class _Change:
         state.pages += 1
         state.last_page = number
 
-    def skip(self, page: Page, reason: str) -> None:
+    def end_at_separator(self) -> None:
         # Blank pages with no document yet wait for the next one, beyond the separator.
         if self.state.document and self.state.document.id:
             self.complete()
+
+    def skip(self, page: Page, reason: str) -> None:
+        self.end_at_separator()
         self.emit(PageSkipped, page=page.number, reason=reason)
 
     def reject(self, content: Rejected, page: Page) -> OpenDocument:

@@ -24,11 +24,13 @@ class FixedModel:
 def page(kind):
     if isinstance(kind, float):
         return Features(arrays={"p": np.array([kind])})
+    if kind == "sticker":
+        return page(0.0).model_copy(update={"has_separator_code": True})
     others = {"blank": Blank(), "separator": Separator(), "bad": Rejected("torn")}
     return others.get(kind, Unanalysed("a bug"))
 
 
-KINDS = st.sampled_from([0.0, 0.3, 0.7, 1.0, "blank", "separator", "bad", "bug"])
+KINDS = st.sampled_from([0.0, 0.3, 0.7, 1.0, "blank", "separator", "bad", "bug", "sticker"])
 
 
 def run(kinds, between=lambda state: state):
