@@ -57,12 +57,13 @@ def review(out: Path, truth: set[int], wrong: set[int]) -> None:
 def main(train: Path, sources: list[str], cache: Path | None = None) -> None:
     """TRAIN holds one folder for each source. Each batch is half of a source, in sorted order."""
     backbone, rows = scratch.imagenet_backbone().to(choose_device("auto")), []
-    examples = scratch.gather(find_files([train]), backbone, Reader(), cache, 0)
+    documents = scratch.gather([train], backbone, Reader(), cache, 0)
     for source in sources:
         with tempfile.TemporaryDirectory() as name:
             folder, files = Path(name), find_files([train / source])
             base, learnt, out = folder / "base", folder / "learnt", folder / "out"
-            scratch.train(examples.without(str(train / source)), backbone, 0).save(base)
+            others = [one for one in documents if one.source != str(train / source)]
+            scratch.train(others, backbone, 0).save(base)
             truth = scanned(files[: len(files) // 2], first := folder / "first.tif")
             review(out, truth, wrong := truth ^ cuts(first, base, out))
             pss("review", out, "--export", folder / "reviewed")

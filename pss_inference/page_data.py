@@ -4,7 +4,7 @@ import traceback
 from base64 import b64decode, b64encode
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import Annotated, Self
+from typing import Annotated, NamedTuple, Self
 
 import numpy as np
 import safetensors.numpy
@@ -37,6 +37,18 @@ class Reading(_PageData, frozen=True):
 
 class Features(_PageData, frozen=True):
     """All that a model keeps of a page, its embedding (`text`) and `topics` among the arrays."""
+
+
+class Memory(_PageData, frozen=True):
+    """What a model keeps of a stream beyond its last two pages. Its size is bounded."""
+
+
+class Judgement(NamedTuple):
+    """A model's answer on a page."""
+
+    probability: float  # That the page starts a document.
+    page: Features  # What to keep of the page as context.
+    memory: Memory | None = None
 
 
 def stacked(pages: Sequence[_PageData], names: Iterable[str]) -> Arrays:

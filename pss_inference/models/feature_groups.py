@@ -5,7 +5,7 @@ a group, and older models go on without it. To change what a group means, add it
 and keep the old one for the models that list it. Raising its version refuses those models.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping, Sequence, Set
 from dataclasses import dataclass
 
 from pss_inference.errors import PssError
@@ -27,9 +27,9 @@ def total_size(groups: Sequence[FeatureGroup]) -> int:
     return sum(group.size for group in groups)
 
 
-def check_available(wanted: NetworkInputs, available: NetworkInputs) -> None:
+def check_available(wanted: NetworkInputs, available: NetworkInputs, optional: Set[str]) -> None:
     """Raises PssError unless this release computes every group as the model learnt it."""
-    if wanted.keys() != available.keys():
+    if wanted.keys() not in (available.keys(), available.keys() - optional):
         raise PssError(f"it must list the features of these networks: {', '.join(available)}")
     for network, groups in wanted.items():
         known = {group.name: group for group in available[network]}

@@ -88,7 +88,8 @@ def read_manifest(folder: Path | None) -> Manifest:
         if fields["format"] == 1:
             fields |= {"format": 2, "features": format_1_features(fields["recipe"])}
         manifest = Manifest.model_validate(fields)
-        check_available(manifest.features, RECIPES[manifest.recipe].inputs)
+        recipe = RECIPES[manifest.recipe]
+        check_available(manifest.features, recipe.inputs, recipe.optional)
     except PssError as error:
         raise PssError(f"{path}: {error}") from None
     except (ValueError, LookupError, TypeError):

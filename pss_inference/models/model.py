@@ -7,7 +7,7 @@ from pkgutil import resolve_name
 
 from pss_inference.models.manifest import StoredModel, read_model
 from pss_inference.models.registry import RECIPES, Device, RecipeName
-from pss_inference.page_data import Features, Reading, ReadPage
+from pss_inference.page_data import Features, Judgement, Memory, Reading, ReadPage
 
 
 class Model(ABC):
@@ -33,7 +33,9 @@ class Model(ABC):
     def _encode_batch(self, readings: Sequence[Reading]) -> list[Features]: ...
 
     @abstractmethod
-    def judge(self, context: Sequence[Features], page: Features) -> tuple[float, Features]: ...
+    def judge(
+        self, context: Sequence[Features], page: Features, memory: Memory | None
+    ) -> Judgement: ...
 
 
 def prepare_page(page: ReadPage, recipe: RecipeName) -> ReadPage:

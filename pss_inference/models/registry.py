@@ -24,6 +24,7 @@ class Recipe:
     model_class: str
     inputs: NetworkInputs  # All that this release computes for it. A new model takes them all.
     prepare: str | None = None  # A function from Reading to Reading, which the pool runs.
+    optional: frozenset[str] = frozenset()  # Networks that a model has all of, or none.
 
 
 _STEMS = (FeatureGroup("stems", version=1, size=0),)
@@ -34,6 +35,7 @@ RECIPES: dict[RecipeName, Recipe] = {
         model_class="pss_inference.models.default.model:DefaultModel",
         inputs=default_inputs.INPUTS,
         prepare="pss_inference.models.default.preparation:prepare",
+        optional=default_inputs.SECOND_STAGE,
     ),
     "paper": Recipe(
         reader="whole-page",

@@ -5,7 +5,16 @@ from typing import Protocol
 
 from pydantic import BaseModel
 
-from pss_inference.page_data import Blank, EncodedPage, Features, Rejected, Separator, Unanalysed
+from pss_inference.page_data import (
+    Blank,
+    EncodedPage,
+    Features,
+    Judgement,
+    Memory,
+    Rejected,
+    Separator,
+    Unanalysed,
+)
 from pss_inference.segmentation.documents import MAX_DOCUMENT, OpenDocument, Page, Place
 from pss_inference.segmentation.events import (
     CloseReason,
@@ -33,10 +42,12 @@ class BoundaryModel(Protocol):
     def review_below(self) -> float:
         """A decision whose probability of being right is lower than this is doubtful."""
 
-    def judge(self, context: Sequence[Features], page: Features) -> tuple[float, Features]:
-        """The probability that `page` starts a document, and what to keep of it as context.
+    def judge(
+        self, context: Sequence[Features], page: Features, memory: Memory | None
+    ) -> Judgement:
+        """`context` is the one or two pages before `page`, oldest first.
 
-        `context` is the one or two pages before it, oldest first.
+        `memory` is that of the judgement before. With none, the page before is a known first page.
         """
 
 
@@ -55,6 +66,7 @@ class StreamState(BaseModel):
     model: str = ""
     context: tuple[Features, ...] = ()
     context_places: tuple[Place, ...] = ()  # So that another model can encode them again.
+    memory: Memory | None = None
     document: OpenDocument | None = None
 
 
@@ -177,12 +189,15 @@ class _Change:
         context = state.context if state.model == model.id else ()
         try:
             # With nothing to compare the page with, as after a change of model, cut for review.
-            probability, features = model.judge(context, features) if context else (0.5, features)
+            unsure = Judgement(0.5, features)
+            probability, features, memory = (
+                model.judge(context, features, state.memory) if context else unsure
+            )
         except Exception as error:
             state.context = ()  # One of those pages may be the cause.
             self.remember(model, features, page)
             return self.keep_unanalysed(Unanalysed.from_error(error), page)
-        self.remember(model, features, page)
+        self.remember(model, features, page, memory)
 
         # A page that the model could not look at may have been the real first page.
         is_sure = max(probability, 1 - probability) >= model.review_below
@@ -198,11 +213,14 @@ class _Change:
             self.start(document, probability)
         return document
 
-    def remember(self, model: BoundaryModel, features: Features, page: Page) -> None:
+    def remember(
+        self, model: BoundaryModel, features: Features, page: Page, memory: Memory | None = None
+    ) -> None:
         """Keep the page as context for the next ones. Features of two models are never mixed."""
         state = self.state
         earlier = state.context if state.model == model.id else ()
         state.model, state.context = model.id, (*earlier, features)[-CONTEXT_PAGES:]
+        state.memory = memory
         state.context_places = (*state.context_places, page.source)[-len(state.context) :]
 
     def extend_range(self, page: Page) -> OpenDocument:

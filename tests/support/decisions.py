@@ -3,7 +3,7 @@
 import numpy as np
 from hypothesis import strategies as st
 
-from pss_inference.page_data import Blank, Features, Rejected, Separator, Unanalysed
+from pss_inference.page_data import Blank, Features, Judgement, Rejected, Separator, Unanalysed
 from pss_inference.segmentation.events import (
     DocumentCompleted,
     StreamClosed,
@@ -17,8 +17,8 @@ class FixedModel:
 
     id, review_below = "told", 0.9
 
-    def judge(self, context, page):
-        return float(page.arrays["p"][0]), page
+    def judge(self, context, page, memory):
+        return Judgement(float(page.arrays["p"][0]), page)
 
 
 def page(kind):

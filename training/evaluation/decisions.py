@@ -13,7 +13,7 @@ from pss_inference.arrays import Array
 from pss_inference.encoding.encoder import Encoder
 from pss_inference.errors import PssError
 from pss_inference.models.model import Model
-from pss_inference.page_data import EncodedPage, Features, Reading, Rejected
+from pss_inference.page_data import EncodedPage, Features, Judgement, Memory, Reading, Rejected
 from pss_inference.progress import track
 from pss_inference.scans.folders import find_files
 from pss_inference.segmentation.events import DocumentStarted
@@ -55,9 +55,12 @@ class _Recording:
         self.id, self.review_below, self._model = model.id, model.review_below, model
         self.latest = 0.0
 
-    def judge(self, context: Sequence[Features], page: Features) -> tuple[float, Features]:
-        self.latest, kept = self._model.judge(context, page)
-        return self.latest, kept
+    def judge(
+        self, context: Sequence[Features], page: Features, memory: Memory | None
+    ) -> Judgement:
+        judgement = self._model.judge(context, page, memory)
+        self.latest = judgement.probability
+        return judgement
 
 
 def decide(model: BoundaryModel, source: str, pages: Iterable[PlacedPage]) -> Decisions:

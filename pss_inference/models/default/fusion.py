@@ -19,10 +19,8 @@ def join_groups(groups: Sequence[FeatureGroup], values: Arrays) -> Array:
     return np.hstack([values[one.name].reshape(-1, one.size) for one in groups], dtype=np.float32)
 
 
-def fusion_input(
-    groups: Sequence[FeatureGroup], pages: Arrays, windows: Array, compared: Arrays
-) -> Array:
-    """(windows, values). A window is three indexes into the arrays of `pages`, oldest first.
+def window_groups(pages: Arrays, windows: Array, compared: Arrays) -> Arrays:
+    """Feature groups, with a row for each window: three indexes into `pages`, oldest first.
 
     `roles` are the two heads' logits of "a first page" and "a last page"; `compared` has
     `comparison.compare` of each window's last two pages.
@@ -34,11 +32,13 @@ def fusion_input(
         "window.topic_distances": np.hstack(
             [distances(topics[page], topics[index]) for index in (before, earlier)]
         ),
-        "window.image_likeness": np.einsum("wbc,wbc->wb", image[before], image[page]),
+        "window.image_likeness": np.array(
+            [np.einsum("bc,bc->b", image[a], image[b]) for a, b in windows[:, 1:]]
+        ),
     }
     for name in pages.keys() & {group.name for group in PAGE_GROUPS}:
         values |= {name: pages[name][page], of_page_before(name): pages[name][before]}
-    return join_groups(groups, values)
+    return values
 
 
 class Standardise(nn.Module):
@@ -102,3 +102,8 @@ class Fusion(nn.Module):
     def forward(self, ramps: Tensor) -> Tensor:
         mean = torch.stack([one(ramps) for one in self.members]).mean(0)
         return self.calibration[0] * mean + self.calibration[1]
+
+    @torch.inference_mode()
+    def logits(self, values: Array) -> Array:
+        found: Tensor = self(self.ramps(torch.tensor(values, device=self.calibration.device)))
+        return found.cpu().numpy()

@@ -25,6 +25,7 @@ PAIR_GROUPS = (
     FeatureGroup("pair.numbering", version=1, size=8),
 )
 IMAGE = FeatureGroup("ink", version=1, size=160)
+_ROLES = FeatureGroup("window.roles", version=1, size=12)
 
 
 def of_page_before(name: str) -> str:
@@ -41,11 +42,30 @@ INPUTS: NetworkInputs = {
     "topics": (FeatureGroup("words", version=1, size=0),),
     "look": PAGE_GROUPS,
     "fusion": (
-        FeatureGroup("window.roles", version=1, size=12),
+        _ROLES,
         *PAGE_GROUPS,
         *(replace(group, name=of_page_before(group.name)) for group in PAGE_GROUPS),
         FeatureGroup("window.topic_distances", version=1, size=4),
         FeatureGroup("window.image_likeness", version=1, size=3),
         *PAIR_GROUPS,
     ),
+    "attention": (
+        FeatureGroup("signature", version=1, size=256),
+        FeatureGroup("attention.slots", version=1, size=27),
+        FeatureGroup("attention.page", version=1, size=21),
+    ),
+    "memory": (
+        FeatureGroup("memory.scores", version=1, size=17),
+        FeatureGroup("memory.first_page", version=1, size=44),
+        FeatureGroup("memory.neighbours", version=1, size=68),
+        FeatureGroup("memory.sequence", version=1, size=36),
+        _ROLES,
+        PAGE_GROUPS[-1],
+        *PAIR_GROUPS,
+    ),
+    "labelled": (
+        FeatureGroup("labelled.logit", version=1, size=1),
+        FeatureGroup("labelled.neighbours", version=1, size=62),
+    ),
 }
+SECOND_STAGE = frozenset({"attention", "memory", "labelled"})  # Models of format 1 have none.

@@ -14,7 +14,7 @@ from pss_inference.models.paper.text import following, stems, text_arrays
 from pss_inference.models.registry import Device
 from pss_inference.models.tensors import choose_device, load_weights
 from pss_inference.models.topics import Topics
-from pss_inference.page_data import Features, Reading
+from pss_inference.page_data import Features, Judgement, Memory, Reading
 
 HIDDEN, VGG_OUTPUTS = 256, 4096
 SEQUENCE = 150  # Words. The paper gives no length; a longer page keeps its two ends.
@@ -116,7 +116,9 @@ class PaperModel(Model):
         return [Features(arrays=arrays)]
 
     @torch.inference_mode()
-    def judge(self, context: Sequence[Features], page: Features) -> tuple[float, Features]:
+    def judge(
+        self, context: Sequence[Features], page: Features, memory: Memory | None
+    ) -> Judgement:
         page = following(context[-1], page)
         values = torch.tensor(fusion_input(context, page), device=self._device)
-        return float(self._fusion(values[None]).sigmoid()), page
+        return Judgement(float(self._fusion(values[None]).sigmoid()), page)

@@ -11,7 +11,7 @@ from pss_inference.models.model import Model
 from pss_inference.models.paper.text import following, stems, text_arrays
 from pss_inference.models.registry import Device
 from pss_inference.models.topics import Topics
-from pss_inference.page_data import Features, Reading
+from pss_inference.page_data import Features, Judgement, Memory, Reading
 
 
 def svm_input(before: Features, page: Features, vocabulary_size: int) -> Array:
@@ -40,8 +40,11 @@ class SvmModel(Model):
     def _encode_batch(self, readings: Sequence[Reading]) -> list[Features]:
         return [Features(arrays=text_arrays(self._topics, stems(one))) for one in readings]
 
-    def judge(self, context: Sequence[Features], page: Features) -> tuple[float, Features]:
+    def judge(
+        self, context: Sequence[Features], page: Features, memory: Memory | None
+    ) -> Judgement:
         page = following(context[-1], page)
         values = svm_input(context[-1], page, len(self._topics.vocabulary))
         # A model of fewer steps has fewer weights.
-        return float(expit(values[: len(self._weight)] @ self._weight + self._bias)), page
+        margin = values[: len(self._weight)] @ self._weight + self._bias
+        return Judgement(float(expit(margin)), page)

@@ -17,8 +17,8 @@ def train(job: Job, files: Sequence[Path], reader: Reader) -> Trained:
         from training.recipes.default import scratch  # Its libraries are slow to load.
 
         backbone = scratch.imagenet_backbone().to(choose_device(job.device))
-        examples = scratch.gather(files, backbone, reader, job.cache, job.seed)
-        return Trained(scratch.train(examples, backbone, job.seed))
+        documents = scratch.gather(job.folders, backbone, reader, job.cache, job.seed)
+        return Trained(scratch.train(documents, backbone, job.seed))
     base = read_model(job.base_model)
     if base.manifest.recipe != "default":
         raise PssError(f"{job.base_model}: only a model of the default recipe can be adapted")

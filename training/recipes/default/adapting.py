@@ -1,4 +1,8 @@
-"""Adapting a model to a user's documents. The page encoders stay; the fusion moves a little."""
+"""Adapting a model to a user's documents.
+
+The page encoders stay, the fusion moves a little, and the documents' pages join the model as
+labelled signatures.
+"""
 
 import copy
 from collections.abc import Iterable
@@ -8,7 +12,8 @@ import numpy as np
 import torch
 
 from pss_inference.arrays import Array
-from pss_inference.models.default.fusion import Fusion
+from pss_inference.models.default.fusion import Fusion, window_groups
+from pss_inference.models.default.labelled import LabelledPages
 from pss_inference.models.default.model import DefaultModel
 from pss_inference.models.manifest import StoredModel
 from pss_inference.models.registry import Device
@@ -17,9 +22,13 @@ from pss_inference.progress import track
 from training.documents import Document
 from training.recipes.default.descent import Dropout, descend
 from training.recipes.default.examples import Examples, LabelledDocument, make_examples
+from training.recipes.default.mlp import logits_of
+from training.recipes.default.second_stage import memories
 
 FOLDS = 5
-_PAIRS = 3000  # Roughly how many pairs of documents are compared, if there are that many.
+RATE = 3e-4
+MOST_LABELLED = 1000  # Pages. Each is compared with every page that the model decides.
+_PAIRS = 1500  # Roughly how many pairs of documents are compared, if there are that many.
 
 
 @dataclass(frozen=True)
@@ -45,33 +54,52 @@ class Trial:
 
 
 class Adapter:
-    """A trainer of copies of a model's fusion, on one set of examples."""
+    """A trainer of copies of a model's fusion and labelled pages, on one set of examples."""
 
-    def __init__(self, model: DefaultModel, examples: Examples) -> None:
-        self._base, self._starts = model.fusion, examples.starts
-        values = model.fusion_input(examples.pages, examples.windows, examples.compared)
-        self._ramps = self._base.ramps(torch.tensor(values, device=self._base.calibration.device))
+    def __init__(self, model: DefaultModel, examples: Examples, seed: int) -> None:
+        self._model, self._examples = model, examples
+        self._pages = model.stack(examples.pages)
+        self._groups = window_groups(self._pages, examples.windows, examples.compared)
+        values = model.fusion_input(self._groups)
+        self._ramps = model.fusion.ramps(torch.tensor(values).to(model.fusion.calibration))
+        self._order = np.random.default_rng(seed).permutation(examples.documents[-1] + 1)
 
-    def fit(self, kept: Array) -> Fusion:
-        fusion = copy.deepcopy(self._base)
+    def fit(self, kept: Array) -> tuple[Fusion, LabelledPages | None]:
+        """From the pages that are `kept`, which are whole documents."""
+        fusion = copy.deepcopy(self._model.fusion)
         dropout = Dropout(0.4, self._ramps.shape[1], self._ramps.device)
         descend(
             fusion.parameters(),
             lambda batch: fusion(dropout(self._ramps[batch])),
-            self._starts,
-            kept.astype(float),
+            self._examples.starts,
+            kept[self._examples.windows[:, 1:]].all(1).astype(float),
             steps=150,
             batch_size=128,
-            rate=3e-4,
+            rate=RATE,
             decay=0,
             smoothing=0.01,
         )
-        return fusion
+        return fusion, self._labelled(kept) if self._model.second_stage else None
 
-    @torch.no_grad()
-    def errors(self, fusion: Fusion, rows: Array) -> int:
-        cuts = fusion(self._ramps[rows]).cpu().numpy() >= 0
-        return int((cuts != self._starts[rows]).sum())
+    def _labelled(self, kept: Array) -> LabelledPages:
+        """Those that the model had, and then the new ones. The oldest make room if need be."""
+        pages = np.flatnonzero(kept)
+        pages = pages[np.argsort(self._order[self._examples.documents[pages]], kind="stable")]
+        new = LabelledPages(self._pages["signature"][pages], self._examples.roles[pages, 0])
+        if old := self._model.labelled:
+            new = LabelledPages(*map(np.concatenate, zip(old, new, strict=True)))
+        return LabelledPages(*(rows[-MOST_LABELLED:] for rows in new))
+
+    def errors(self, fusion: Fusion, labelled: LabelledPages | None, scored: Array) -> int:
+        """On the pages that are `scored`, over all the orders."""
+        examples, first = self._examples, logits_of(fusion, self._ramps)
+        scored, logits = scored[examples.windows[:, 2]], first.copy()
+        if second := self._model.second_stage:
+            for memory, rows in memories(examples, self._pages, first):
+                if len(own := np.flatnonzero(scored[rows])):
+                    groups = {name: group[rows][own] for name, group in self._groups.items()}
+                    logits[rows][own] = second.logits(memory, own + 1, groups, labelled)
+        return int(((logits >= 0) != examples.starts)[scored].sum())
 
 
 def adapt(
@@ -83,17 +111,21 @@ def adapt(
     encoded = [
         LabelledDocument(one.path, str(one.source), model.encode(one.readings)) for one in documents
     ]
-    examples = make_examples(encoded, int(np.clip(_PAIRS // len(encoded), 3, 24)), seed)
-    adapter, count = Adapter(model, examples), examples.documents[-1] + 1
+    examples = make_examples(encoded, int(np.clip(_PAIRS // len(encoded), 3, 12)), seed)
+    adapter, count = Adapter(model, examples, seed), examples.documents[-1] + 1
     folds = (np.random.default_rng(seed).permutation(count) % FOLDS)[examples.documents]
-    after = 0
-    for fold in track(range(FOLDS), "Trying on documents held back"):
-        inside = folds[examples.windows] == fold
-        after += adapter.errors(adapter.fit(~inside[:, 1:].any(1)), inside[:, 2])
-    every = np.ones(len(examples.windows), bool)
+    every = np.ones(len(examples.pages), bool)
+    before = adapter.errors(model.fusion, model.labelled, every)
+    after = sum(
+        adapter.errors(*adapter.fit(folds != fold), folds == fold)
+        for fold in track(range(FOLDS), "Trying on documents held back")
+    )
     orders = len(examples.windows) / len(examples.pages)
-    before = adapter.errors(model.fusion, every)
     trial = Trial(count, len(examples.pages), before / orders, after / orders)
     if not trial.helps:
         return base, trial
-    return base.with_weights(weights_of(adapter.fit(every), "fusion")), trial
+    fusion, labelled = adapter.fit(every)
+    weights = weights_of(fusion, "fusion")
+    if labelled:
+        weights |= {"labelled.signatures": labelled.signatures, "labelled.starts": labelled.starts}
+    return base.with_weights(weights), trial

@@ -3,11 +3,17 @@
 from collections.abc import Callable, Iterable
 from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor
 from torch.nn.functional import binary_cross_entropy_with_logits
 
 from pss_inference.arrays import Array
+
+
+def steps_for(weights: Array, batch_size: int, passes: float, most: int) -> int:
+    """Enough for that many passes over the examples in use. Past `most`, it overfits."""
+    return min(max(round(passes * int(np.count_nonzero(weights)) / batch_size), 60), most)
 
 
 def descend(

@@ -4,23 +4,24 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import accumulate
+from itertools import accumulate, pairwise
 from pathlib import Path
-from typing import Self
 
 import numpy as np
 
-from pss_inference.arrays import Array, Arrays, unit
+from pss_inference.arrays import Array, Arrays
 from pss_inference.errors import PssError
 from pss_inference.models.default.comparison import compare
 from pss_inference.models.default.inputs import PAGE_GROUPS, PAIR_GROUPS
 from pss_inference.page_data import Features, stacked
 from pss_inference.progress import track
 from training.documents import FEWEST_DOCUMENTS
-from training.recipes.default.shuffling import reshuffled, windows
+from training.recipes.default.shuffling import orders, windows
 
 SYNTHETIC, _POOLED = "(synthetic)", "(small folders)"
 _SYNTHETIC_SHARE = 0.2  # Of the weight of all real examples.
+
+PairCache = dict[tuple[int, int], Arrays]  # By the identities of two pages.
 
 
 @dataclass(frozen=True)
@@ -31,6 +32,7 @@ class LabelledDocument:
     source: str
     pages: Sequence[Features]
     rescanned: bool = False
+    family: str = ""  # The folder that holds its source and others from the same place.
 
 
 @dataclass(frozen=True)
@@ -39,10 +41,24 @@ class Examples:
 
     pages: Sequence[Features]
     sources: Array  # For each page, the name of its source,
+    families: Array  # that of its family,
     documents: Array  # the number of its document,
     files: Array  # and that of its file, which a document shares with its rescan.
-    windows: Array  # (windows, 3): indexes of pages, oldest first.
+    streams: Sequence[Array]  # Each is indexes of pages, in order.
     compared: Arrays  # For each window, `compare` of its last two pages.
+
+    @cached_property
+    def windows(self) -> Array:
+        """(windows, 3): indexes of pages, oldest first, for each stream's pages but its first."""
+        return np.vstack([windows(stream) for stream in self.streams])
+
+    @cached_property
+    def stream_windows(self) -> list[tuple[Array, slice]]:
+        """Each stream, and its rows of `windows`."""
+        ends = accumulate(len(stream) - 1 for stream in self.streams)
+        return [
+            (s, slice(end + 1 - len(s), end)) for s, end in zip(self.streams, ends, strict=True)
+        ]
 
     @cached_property
     def roles(self) -> Array:
@@ -71,19 +87,6 @@ class Examples:
         real = self.real[pages]
         return np.where(real, 1, _SYNTHETIC_SHARE * real.sum() / max((~real).sum(), 1))
 
-    def without(self, source: str) -> Self:
-        kept = self.sources != source
-        whole = kept[self.windows].all(1)
-        return replace(
-            self,
-            pages=[page for page, keep in zip(self.pages, kept, strict=True) if keep],
-            sources=self.sources[kept],
-            documents=self.documents[kept],
-            files=self.files[kept],
-            windows=(np.cumsum(kept) - 1)[self.windows[whole]],
-            compared={name: rows[whole] for name, rows in self.compared.items()},
-        )
-
 
 def _small_sources_pooled(documents: Sequence[LabelledDocument]) -> list[LabelledDocument]:
     """With a folder for each case, orders within a source would hold hardly a cut to learn."""
@@ -92,31 +95,41 @@ def _small_sources_pooled(documents: Sequence[LabelledDocument]) -> list[Labelle
     return [replace(one, source=_POOLED) if one.source in small else one for one in documents]
 
 
-def make_examples(documents: Iterable[LabelledDocument], rounds: int, seed: int) -> Examples:
-    """Over `rounds` orders of the documents."""
+def make_examples(
+    documents: Iterable[LabelledDocument], rounds: int, seed: int, cache: PairCache | None = None
+) -> Examples:
+    """Over `rounds` orders of the documents. A `cache` serves calls on the same documents."""
     kept = _small_sources_pooled([document for document in documents if document.pages])
-    pages = [page for document in kept for page in document.pages]
-    lengths = [len(document.pages) for document in kept]
-    spans = [range(end - n, end) for end, n in zip(accumulate(lengths), lengths, strict=True)]
-    real = np.array([document.source != SYNTHETIC for document in kept], bool)
     if len({one.path for one in kept if one.source != SYNTHETIC}) < FEWEST_DOCUMENTS:
         raise PssError(f"training needs at least {FEWEST_DOCUMENTS} documents, one file each")
-    looks = np.sqrt([pages[span[0]].arrays["whole"].ravel() for span in spans], dtype=np.float32)
-    looks = unit(looks - looks.mean(0))
-
-    rng, chosen = np.random.default_rng(seed), np.flatnonzero(real)
+    pages = [page for document in kept for page in document.pages]
+    lengths = [len(document.pages) for document in kept]
+    spans = np.split(np.arange(len(pages)), np.cumsum(lengths)[:-1])
+    looks = np.sqrt([one.pages[0].arrays["whole"].ravel() for one in kept], dtype=np.float32)
     # One stack comes from one scanner, so rescans are shuffled among themselves.
-    stacks = [(kept[i].source, kept[i].rescanned) for i in chosen]
-    rows = [reshuffled([spans[i] for i in chosen], stacks, looks[real], rounds, rng)]
-    # Synthetic mail is dealt with same-template neighbours, which a shuffle would part.
-    dealt = [spans[i] for i in np.flatnonzero(~real)]
-    rows += [windows(dealt)] * 3
-    rows += [windows([dealt[i] for i in rng.permutation(len(dealt))]) for _ in range(3)]
-    every = np.vstack(rows)
-    pairs, pair_of = np.unique(every[:, 1:], axis=0, return_inverse=True)
-    found = [compare(pages[a], pages[b], PAIR_GROUPS) for a, b in track(pairs, "Comparing")]
-    compared = {name: np.array([pair[name] for pair in found])[pair_of] for name in found[0]}
-    sources = np.repeat([document.source for document in kept], lengths)
-    files = np.unique([str(document.path) for document in kept], return_inverse=True)[1]
-    numbers, files = np.repeat([np.arange(len(kept)), files], lengths, axis=1)
-    return Examples(pages, sources, numbers, files, every, compared)
+    stacks = [f"{document.source} {document.rescanned}" for document in kept]
+    joined = (np.concatenate([spans[i] for i in o]) for o in orders(stacks, looks, rounds, seed))
+    streams = [stream for stream in joined if len(stream) > 1]
+
+    def for_each_page(values: Sequence[object] | Array) -> Array:
+        return np.repeat(np.array(values), lengths)
+
+    return Examples(
+        pages,
+        sources=for_each_page([document.source for document in kept]),
+        families=for_each_page([document.family or document.source for document in kept]),
+        documents=for_each_page(range(len(kept))),
+        files=for_each_page(np.unique([str(one.path) for one in kept], return_inverse=True)[1]),
+        streams=streams,
+        compared=_compare_pairs(pages, streams, {} if cache is None else cache),
+    )
+
+
+def _compare_pairs(pages: Sequence[Features], streams: Sequence[Array], cache: PairCache) -> Arrays:
+    found = []
+    pairs = [(pages[a], pages[b]) for stream in streams for a, b in pairwise(stream)]
+    for before, page in track(pairs, "Comparing"):
+        if (key := (id(before), id(page))) not in cache:
+            cache[key] = compare(before, page, PAIR_GROUPS)
+        found.append(cache[key])
+    return {name: np.array([pair[name] for pair in found]) for name in found[0]}

@@ -1,5 +1,6 @@
 """The two heads that ask of a page alone whether it is a first page, and whether a last one."""
 
+import copy
 from collections import defaultdict
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
@@ -14,9 +15,11 @@ from pss_inference.models.default.inputs import INPUTS
 from pss_inference.models.default.lines import token_numbers, tokens
 from pss_inference.models.default.model import LookHead
 from pss_inference.models.default.text import TextCnn
+from pss_inference.models.manifest import read_model
+from pss_inference.models.tensors import load_weights
 from pss_inference.models.topics import hashes
 from pss_inference.page_data import Features
-from training.recipes.default.descent import descend
+from training.recipes.default.descent import descend, steps_for
 from training.recipes.default.examples import Examples
 
 _FEWEST_SOURCES, _FEWEST_DOCUMENTS = 3, 4
@@ -57,29 +60,35 @@ class HeadTrainer:
         self._numbers, self._traits = (torch.tensor(array, device=device) for array in inputs)
         self._bands = torch.tensor(examples.stack("bands"))
         self._measures = torch.tensor(join_groups(INPUTS["look"], examples.measures))
+        # An index's vectors are scaled by this too, so it stays as the shipped model has it.
+        self._unfitted = LookHead(self._measures.shape[1])
+        load_weights(self._unfitted.image, read_model().weights, "look.image")
+        self._unfitted.measures.fit(self._measures)
+
+    @torch.no_grad()
+    def scaled(self) -> tuple[Array, Array]:
+        """Every page's image and measures, standardised as a look head takes them."""
+        head = self._unfitted
+        return head.image(self._bands).half().numpy(), head.measures(self._measures).numpy()
 
     def fit(self, kept: Array) -> Heads:
         return Heads(self._fit_look(kept), self._fit_text(kept))
 
     @torch.no_grad()
-    def apply(self, heads: Heads) -> dict[str, Array]:
-        """The learnt arrays of every page, as `fusion_input` takes them."""
-        text = heads.text.embed(self._numbers, self._traits)
-        roles = [heads.look(self._bands, self._measures), heads.text.out(text).cpu()]
-        image = heads.look.image(self._bands)
-        return {"image": image.numpy(), "roles": np.hstack(roles)}
+    def roles(self, heads: Heads, pages: Array) -> Array:
+        """(pages, 4): each head's logits of "a first page" and "a last page"."""
+        by_text = heads.text(self._numbers[pages], self._traits[pages]).cpu()
+        return np.hstack([heads.look(self._bands[pages], self._measures[pages]), by_text])
 
     @torch.no_grad()
     def _fit_look(self, kept: Array) -> LookHead:
-        head, bands, measures = LookHead(self._measures.shape[1]), self._bands, self._measures
-        head.image.fit(bands[kept])
-        head.measures.fit(measures[kept])
-        inputs = head.inputs(bands[kept], measures[kept]).numpy()
+        head = copy.deepcopy(self._unfitted)
+        inputs = head.inputs(self._bands[kept], self._measures[kept]).numpy()
         head.out.weight.zero_()
         head.out.bias.zero_()
         for role, truth in enumerate(self._truth[kept].T):
             if truth.any() and not truth.all():
-                fitted = LogisticRegression(C=0.001, tol=1e-3).fit(
+                fitted = LogisticRegression(C=0.0004, tol=1e-3).fit(
                     inputs, truth, self._weights[kept]
                 )
                 head.out.weight[role] = torch.tensor(fitted.coef_[0])
@@ -104,7 +113,7 @@ class HeadTrainer:
             logits_of,
             self._truth,
             self._weights * kept,
-            steps=300,
+            steps=steps_for(kept, 48, passes=3, most=700),
             batch_size=48,
             rate=0.008,
             decay=0.1,

@@ -1,55 +1,47 @@
-"""Documents put end to end in many orders, to give the fusion its examples."""
+"""Documents put end to end in many orders, to make streams to learn from."""
 
+import zlib
 from collections import defaultdict
-from collections.abc import Hashable, Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from pss_inference.arrays import Array
+from pss_inference.arrays import Array, unit
 
 _NEIGHBOURS = 3
-_LONGEST_CHAIN = 1000  # Its time grows with the square of this.
+_LONGEST = 150  # Documents in a stream. Each stream has one known first page to learn from.
 
 
-def windows(order: Sequence[Sequence[int]]) -> Array:
+def windows(stream: Array) -> Array:
     """(pages - 1, 3): the page two before, the one before, and the page.
 
     The stream's first page stands in for the page before itself.
     """
-    pages = [page for document in order for page in document]
-    rows = [(pages[max(i - 2, 0)], pages[i - 1], pages[i]) for i in range(1, len(pages))]
-    return np.array(rows, int).reshape(-1, 3)
+    return np.column_stack([np.append(stream[0], stream)[:-2], stream[:-1], stream[1:]])
 
 
-def reshuffled(
-    documents: Sequence[Sequence[int]],
-    sources: Sequence[Hashable],
-    looks: Array,
-    rounds: int,
-    rng: np.random.Generator,
-) -> Array:
-    """Windows over `rounds` orders of the documents, each given as its pages' indexes.
+def orders(stacks: Sequence[str], looks: Array, rounds: int, seed: int) -> Iterator[Array]:
+    """Streams, as indexes of documents, in which each document comes `rounds` times.
 
-    Most orders keep to one source, as a stack does. One in three puts documents that look alike
-    (`looks` has a unit vector for each) side by side, and one in six mixes the sources.
+    Most keep to one stack. The first order is the one given, one in three puts documents of like
+    `looks` side by side, and one in five mixes the stacks.
     """
     members = defaultdict(list)
-    for number, source in enumerate(sources):
-        members[source].append(number)
-    streams = []
+    for number, stack in enumerate(stacks):
+        members[stack].append(number)
     for turn in range(rounds):
-        groups = [list(range(len(documents)))] if turn % 6 == 5 else list(members.values())
-        for group in groups:
-            order = rng.permutation(group)
-            if turn % 3 == 1:
-                parts = np.split(order, range(_LONGEST_CHAIN, len(order), _LONGEST_CHAIN))
-                order = np.concatenate([part[_chain(looks[part], rng)] for part in parts])
-            streams.append(windows([documents[number] for number in order]))
-    return np.vstack(streams)
+        groups = {"": [*range(len(stacks))]} if turn % 5 == 4 else members
+        for name, group in groups.items():
+            # A stack's orders do not depend on the other stacks, so its pairs can be cached.
+            rng = np.random.default_rng([seed, turn, zlib.crc32(ascii(name).encode())])
+            order = rng.permutation(group) if turn else np.array(group)
+            for part in np.array_split(order, len(order) // _LONGEST + 1):
+                yield part[_chain(looks[part], rng)] if turn % 3 == 2 else part
 
 
 def _chain(looks: Array, rng: np.random.Generator) -> list[int]:
     """A walk that goes from each document to one of the most alike that are left."""
+    looks = unit(looks - looks.mean(0))
     order, used = [0], np.zeros(len(looks), bool)
     while len(order) < len(looks):
         used[order[-1]] = True
