@@ -8,12 +8,17 @@ import cv2
 import numpy as np
 
 from pss_inference.arrays import Array
+from pss_inference.reading.ocr.direction import in_reading_order
 from pss_inference.reading.ocr.recogniser import INPUT, build_recogniser
+from pss_inference.reading.ocr.spelling import Letter
 from pss_inference.reading.ocr.tesseract import language_files
 from pss_inference.reading.ocr.traineddata import read_language
+from pss_inference.reading.settings import LANGUAGES
 
 _WIDEST = 4000  # Pixels, once scaled. Only a streak or a rule is wider.
-_MOST_CODES = 9
+_UNSPACED = {"Han", "Hiragana", "Katakana", "Thai"}  # No spaces set their words apart.
+_LATIN = {"Latin", "Common", "Inherited"}  # With digits, punctuation and accents.
+_STRAY_LETTERS = 10  # Of other scripts, such as the Greek of units, in a Latin alphabet.
 
 
 class Text(NamedTuple):
@@ -23,24 +28,28 @@ class Text(NamedTuple):
     confidence: int  # From 0 to 100.
 
 
+def _starts_word(letter: Letter) -> bool:
+    return letter.text == " " or letter.script in _UNSPACED
+
+
 class _Recogniser:
     def __init__(self, file: Path) -> None:
         self._language = read_language(file)
         self._session = build_recogniser(self._language)
+        scripts = self._language.alphabet.scripts
+        self.is_latin = sum(scripts[name] for name in scripts.keys() - _LATIN) < _STRAY_LETTERS
 
     def read(self, ink: Array) -> Text:
         (odds,) = self._session.run(None, {INPUT: self._scaled(ink)[None, None]})
-        best = odds.argmax(1)
-        runs = np.flatnonzero(np.diff(best, prepend=-1))
-        codes, sure = best[runs], np.maximum.reduceat(odds.max(1), runs)
-        printed = codes != self._language.blank
-        codes, sure = codes[printed], sure[printed]
-        text = " ".join(self._spell(codes.tolist()).split())
+        letters = self._language.alphabet.spell(odds)
+        text = " ".join("".join(letter.text for letter, _ in letters).split())
         if not text:
             return Text("", 0)
-        # Tesseract's scale: a word is as sure as its least sure letter. Code 0 is the space.
-        words = np.minimum.reduceat(sure, np.union1d([0], np.flatnonzero(codes == 0)))
-        return Text(text, int((97 + 70 * np.log(words)).clip(0).mean()))
+        # Tesseract's scale: a word is as sure as its least sure letter.
+        sure = np.array([sure for _, sure in letters], np.float32)
+        starts = [at for at, (letter, _) in enumerate(letters) if not at or _starts_word(letter)]
+        words = np.minimum.reduceat(sure, starts)
+        return Text(in_reading_order(text), int((97 + 70 * np.log(words)).clip(0).mean()))
 
     def _scaled(self, ink: Array) -> Array:
         # Wider margins make the network see quotation marks before the first letter.
@@ -53,22 +62,16 @@ class _Recogniser:
         )
         return 1 - ink.astype(np.float32) / 127.5
 
-    def _spell(self, codes: list[int]) -> str:
-        letters, text, at = self._language.letters, "", 0
-        while at < len(codes):
-            for length in range(1, _MOST_CODES + 1):
-                if (letter := letters.get(tuple(codes[at : at + length]))) is not None:
-                    text, at = text + letter, at + length - 1
-                    break
-            at += 1
-        return text
-
 
 class LineReader:
     """The OCR of single lines, in one or more of Tesseract's languages."""
 
     def __init__(self, languages: str) -> None:
-        self._recognisers = [_Recogniser(file) for file in language_files(languages)]
+        # A language for vertical text is trained on columns laid on their side, so it would read
+        # best of all on a page that is turned the wrong way.
+        files = [file for file in language_files(languages) if not file.stem.endswith("_vert")]
+        self._recognisers = [*map(_Recogniser, files or language_files(LANGUAGES))]
+        self.is_latin = all(recogniser.is_latin for recogniser in self._recognisers)
 
     def read(self, ink: Array) -> Text:
         """One cropped line, in the first language that is sure of it, or else the surest."""

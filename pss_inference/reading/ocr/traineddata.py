@@ -1,4 +1,8 @@
-"""Tesseract's language files, of which pss takes the line recogniser's weights and alphabet."""
+"""Tesseract's language files, of which pss takes the line recogniser's weights and alphabet.
+
+The format has no specification. Each method of `_File` names the serialisers of Tesseract 5 whose
+output it reads.
+"""
 
 import struct
 from collections.abc import Iterator
@@ -10,6 +14,7 @@ import numpy as np
 
 from pss_inference.arrays import Array
 from pss_inference.errors import PssError
+from pss_inference.reading.ocr.spelling import Alphabet, Codes, Letter
 
 _NETWORK, _ALPHABET, _CODES = 17, 21, 22  # Places in the file's table of contents.
 _INT8, _OWN_RATES = 1, 64
@@ -27,8 +32,7 @@ class Language:
     # the cell's input, then the input, forget and output gates.
     lstms: list[list[Array]]
     output: Array
-    blank: int
-    letters: dict[tuple[int, ...], str]  # In large scripts a letter takes several outputs.
+    alphabet: Alphabet
 
 
 def read_language(path: Path) -> Language:
@@ -40,6 +44,7 @@ def read_language(path: Path) -> Language:
 
 class _File:
     def __init__(self, data: bytes) -> None:
+        """`TessdataManager::Serialize`: the offset of each part, or -1, and then the parts."""
         self._data, self._at = data, 0
         self._parts = self._take(f"{self._number()}q")
 
@@ -65,13 +70,20 @@ class _File:
             raise LookupError(part)
 
     def _matrix(self) -> Array:
+        """`WeightMatrix::Serialize`, around `GENERIC_2D_ARRAY::Serialize`."""
         mode, rows, columns = self._take("Bii")
         kind = "i1" if mode & _INT8 else "<f8"
         values = self._array(1 + rows * columns, kind)[1:].reshape(rows, columns)
-        scales = self._array(self._number(), "<f8")[:, None] if mode & _INT8 else 1
+        # `WeightMatrix::ConvertToInt` pads the scales to fill the vector registers of whichever
+        # processor made the file.
+        scales = self._array(self._number(), "<f8")[:rows, None] if mode & _INT8 else 1
         return np.asarray(values * scales, np.float32)
 
     def _layers(self) -> Iterator[tuple[str, Any]]:
+        """`Network::Serialize`, then that of the layer's class.
+
+        The classes are `Plumbing`, `LSTM`, `FullyConnected`, `Input`, `Convolve` and `Reconfig`.
+        """
         self._take("b")
         kind = self._text()
         flags = self._take("bbiiii")[2]
@@ -89,23 +101,30 @@ class _File:
         else:
             yield kind, self._take({"Input": "5i", "Convolve": "2i", "Maxpool": "2i"}[kind])
 
-    def _letters(self) -> dict[tuple[int, ...], str]:
+    def _alphabet(self, blank: int) -> Alphabet:
+        """`UNICHARSET::save_to_string` for letters, and `UnicharCompress::Serialize` for codes."""
         self._seek(_ALPHABET)
         rows = self._data[self._at : self._parts[_CODES]].decode().split("\n")[1:]
         self._seek(_CODES)
-        letters: dict[tuple[int, ...], str] = {}
+        letters: dict[Codes, Letter] = {}
         for number, row in zip(range(self._number()), rows, strict=False):
             codes = self._take(f"{self._take('bi')[1]}i")
             # The first three are the space and two markers. Curly and plain quotes share a code.
-            letter = row.partition(" ")[0] if number > 2 else " " * (number == 0)
+            fields = row.split(" ")
+            letter = (
+                Letter(fields[0], fields[3])
+                if number > 2
+                else Letter(" " * (number == 0), "Common")
+            )
             letters[codes] = min(letter, letters.get(codes, letter))
-        return letters
+        return Alphabet(letters, blank)
 
     def language(self) -> Language:
+        """`LSTMRecognizer::Serialize`, of a file that keeps its alphabet in parts of its own."""
         self._seek(_NETWORK)
         kinds, values = zip(*self._layers(), strict=True)
         if list(kinds) != _SHAPE:
             raise ValueError(kinds)
         self._text()
         blank = self._take("4i")[3]
-        return Language(values[0][1], values[2], [*values[4:8]], values[8], blank, self._letters())
+        return Language(values[0][1], values[2], [*values[4:8]], values[8], self._alphabet(blank))
