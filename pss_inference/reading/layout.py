@@ -84,7 +84,10 @@ def is_sideways(glyphs: Array) -> bool:
 
 
 def is_plainly_upright(glyphs: Array) -> bool:
-    """Latin letters share their baseline more often than their top; capitals tell nothing."""
+    """Latin letters share their baseline more often than their top; capitals tell nothing.
+
+    Only Latin print can be judged so. Cyrillic and Greek often pass when they are upside down.
+    """
     if len(glyphs) < 20:
         return True
     one, other, _ = _neighbours(glyphs)

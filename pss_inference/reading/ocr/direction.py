@@ -2,8 +2,8 @@
 
 import unicodedata
 
-from bidi import get_display
-from bidi.mirror import MIRRORED
+from bidi import get_display  # type: ignore[import-untyped]
+from bidi.mirror import MIRRORED  # type: ignore[import-untyped]
 
 _MIRRORED = str.maketrans(MIRRORED)  # From the right, an opening bracket is printed as `)`.
 

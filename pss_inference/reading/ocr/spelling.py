@@ -11,7 +11,7 @@ from pss_inference.arrays import Array
 
 Codes = tuple[int, ...]
 
-_PATHS, _LEAST_ODDS = 12, 1e-4  # The search keeps so many paths, and tries no code less likely.
+_PATHS, _LEAST_ODDS = 8, 0.01  # The search keeps so many paths, and tries no code less likely.
 
 
 class Letter(NamedTuple):

@@ -14,7 +14,7 @@ from pss_inference.errors import PssError
 if TYPE_CHECKING:
     from PIL import Image
 
-_ONE_THREAD = {"OMP_THREAD_LIMIT": "1"}  # Every core has a process of its own.
+ONE_THREAD = {"OMP_THREAD_LIMIT": "1"}  # Every core has a process of its own.
 _ORIENTATION = "osd"  # The file for telling the way up, which is listed among the languages.
 _SURE_ORIENTATION = 7  # Tesseract's own `min_orientation_margin`.
 
@@ -45,13 +45,13 @@ def language_files(languages: str) -> tuple[Path, ...]:
 def turn_by_shapes(page: "Image.Image", dpi: int) -> int | None:
     """The clockwise degrees that put print of any script upright, if Tesseract is sure of them.
 
-    pytesseract would drop the resolution, and Tesseract then takes long strokes for rules.
+    This test takes the resolution from the file alone, and pytesseract writes none there.
     """
     if _ORIENTATION not in _installed():
         return None
     page.save(tiff := io.BytesIO(), "TIFF", dpi=(dpi, dpi))
     command = ["tesseract", "stdin", "stdout", "-l", _ORIENTATION, "--psm", "0"]
-    environment = os.environ | _ONE_THREAD
+    environment = os.environ | ONE_THREAD
     run = subprocess.run(command, input=tiff.getvalue(), capture_output=True, env=environment)
     # A page with too few characters ends the program with an error, and has no answer.
     found = re.search(rb"Rotate: (\d+)\s+Orientation confidence: ([\d.]+)", run.stdout)
@@ -62,7 +62,7 @@ def _pytesseract() -> ModuleType:
     """It is loaded on demand, since the default model has no use for it."""
     import pytesseract
 
-    os.environ.update(_ONE_THREAD)
+    os.environ.update(ONE_THREAD)
     module: ModuleType = pytesseract
     return module
 
