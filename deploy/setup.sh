@@ -1,11 +1,12 @@
 #!/usr/bin/env bash
 # Installs what is missing: system packages, then pss and its Python packages into .venv.
-# With --tests, also the programs that only the tests use.
+# With --tests, also the programs, languages and fonts that only the tests use.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
 has() { command -v "$1" >/dev/null; }
 has_font() { [[ $(find /usr/share/fonts -name "$1" 2>/dev/null) ]]; }
+has_language() { tesseract --list-langs 2>/dev/null | grep -x "$1" >/dev/null; }
 
 missing=()
 python3 -c 'import ensurepip' 2>/dev/null || missing+=(python3-venv)
@@ -16,7 +17,10 @@ has_font LiberationSans-Regular.ttf || missing+=(fonts-liberation)
 has_font DejaVuSerif-Bold.ttf || missing+=(fonts-dejavu-core)
 if [[ ${1-} == --tests ]]; then
     for program in chromium docker-compose kcat openssl prometheus; do has $program || missing+=($program); done
-    tesseract --list-langs 2>/dev/null | grep -x deu >/dev/null || missing+=(tesseract-ocr-deu)
+    for language in ara chi_sim deu heb jpn jpn_vert kor rus; do
+        has_language $language || missing+=(tesseract-ocr-${language/_/-})
+    done
+    has_font wqy-microhei.ttc || missing+=(fonts-wqy-microhei)
 fi
 
 if ((${#missing[@]})); then
