@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
-READER_VERSION = 4  # Raise it when a reading changes: caches of readings are keyed by it.
+READER_VERSION = 5  # Raise it when a reading changes: caches of readings are keyed by it.
 LANGUAGES = "eng"  # Its Latin letters serve for other languages too: accents are dropped anyway.
 
 ReaderKind = Literal["head-and-foot", "every-line", "whole-page"]

@@ -14,21 +14,40 @@ SHORT, LONG = 1700, 2200
 BLACK = 150  # And below, on white paper.
 _PALE = 190  # Anything lighter may be the other side showing through.
 _PALE_TO_BLACK = 3
-INSIDE_MARGINS = np.s_[150:-150, 170:-170]  # Clear of punch holes, staples and black edges.
+_INSIDE_MARGINS = np.s_[150:-150, 170:-170]  # Clear of punch holes, staples and black edges.
 _NARROWEST = 0.55  # A till receipt is laid on the sheet, not stretched to it.
+_LONGEST = 4  # Widths. So much of a till receipt fits on the sheet at about 175 dpi.
 
 
 def to_sheet(grey: Image.Image, hairlines: bool = False) -> Array:
     """Ink as 255 on 0: (2200, 1700), or (1700, 2200) for a page wider than tall."""
+    return to_ink(*fitted(grey), hairlines)
+
+
+def fitted(grey: Image.Image) -> tuple[Array, int]:
+    """The page at the sheet's size and still in grey, and the brightness of its paper."""
     size = (LONG, SHORT) if grey.width > grey.height else (SHORT, LONG)
     paper = int(np.percentile(np.asarray(grey.resize((96, 96), Image.Resampling.NEAREST)), 90))
     if paper < BLACK:  # A dark picture, not dark paper.
         paper = 255
     if is_narrow(grey):
+        grey = _both_ends(grey)
         ratio = min(size[0] / grey.width, size[1] / grey.height)
         grey = grey.resize((round(grey.width * ratio) or 1, round(grey.height * ratio) or 1))
         grey = ImageOps.pad(grey, size, color=paper)
-    pixels = _resized(np.asarray(grey), *size)
+    return resized(np.asarray(grey), *size), paper
+
+
+def _both_ends(grey: Image.Image) -> Image.Image:
+    """A long receipt less its middle, since the whole of it would be too small to read."""
+    end = _LONGEST * min(grey.size) // 2
+    if max(grey.size) <= 2 * end:
+        return grey
+    along = int(grey.width > grey.height)
+    return Image.fromarray(np.delete(np.asarray(grey), np.s_[end:-end], axis=along))
+
+
+def to_ink(pixels: Array, paper: int, hairlines: bool = False) -> Array:
     black = _darkest_print(pixels, paper)
     limit = black + BLACK * (paper - black) // 255
     ink = cv2.threshold(pixels, limit, 255, cv2.THRESH_BINARY_INV)[1]
@@ -44,11 +63,11 @@ def _strokes(pixels: Array) -> Array:
 
 def _darkest_print(pixels: Array, paper: int) -> int:
     """0, unless nearly all print is pale: pencil or faded toner must not pass for blank."""
-    sample = pixels[INSIDE_MARGINS][::3, ::3]
+    sample = pixels[_INSIDE_MARGINS][::3, ::3]
     enough = _PALE_TO_BLACK * np.count_nonzero(sample <= BLACK * paper // 255)
     marked = sample <= _PALE * paper // 255
     if np.count_nonzero(marked) > enough:  # It may be a shaded panel, which takes longer to tell.
-        marked &= _strokes(pixels)[INSIDE_MARGINS][::3, ::3] > 0
+        marked &= _strokes(pixels)[_INSIDE_MARGINS][::3, ::3] > 0
     return int(np.percentile(sample[marked], 30)) if np.count_nonzero(marked) > enough else 0
 
 
@@ -56,7 +75,7 @@ def is_narrow(grey: Image.Image) -> bool:
     return min(grey.size) < _NARROWEST * max(grey.size)
 
 
-def _resized(grey: Array, width: int, height: int) -> Array:
+def resized(grey: Array, width: int, height: int) -> Array:
     """Much as Pillow's bilinear filter does it, in a fifth of the time."""
     while grey.shape[0] >= 2 * height:
         rows, columns = grey.shape[0] // 2, grey.shape[1] // 2

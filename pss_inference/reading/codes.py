@@ -1,0 +1,105 @@
+"""Separator codes, found anywhere on a sheet: Patch T bars, and barcodes that say PATCHT."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+import zxingcpp
+from numpy.lib.stride_tricks import sliding_window_view
+
+from pss_inference.arrays import Array
+from pss_inference.reading.sheet import quarter, shrink
+
+SEPARATOR_CODE = "PATCHT"
+_FORMATS = zxingcpp.BarcodeFormats(
+    [
+        zxingcpp.BarcodeFormat.Code39,
+        zxingcpp.BarcodeFormat.Code128,
+        zxingcpp.BarcodeFormat.QRCode,
+    ]
+)
+# Patch T is narrow, wide, narrow, wide. Narrow bars and all spaces are 0.08 inch, wide bars 0.2.
+_PATCH_T = np.array([0.08, 0.08, 0.2, 0.08, 0.08, 0.08, 0.2]) / 0.8
+_PATCH_WIDTHS = 100, 260
+_SCAN_EVERY, _SCANS = 32, 7  # The bars are at least 2 inches long.
+_BEYOND_EDGE = 64  # Pixels of paper that are assumed past each edge.
+
+# Barcodes are looked for in cells of about a millimetre.
+_CELL = 8
+_DENSE = 62  # Of 255. A barcode is half ink, and a paragraph of text a sixth.
+_LEAST_CELLS, _LEAST_LENGTH, _QUIET_ZONE = 5, 8, 4
+_LARGE = 400  # Pixels. A larger code has bars wide enough to be read at half the size.
+_MOST_PATCHES = 8
+
+
+@dataclass(frozen=True)
+class Codes:
+    """Where a sheet's separator codes are. Each is (4, 2): the x and y of its corners."""
+
+    bars: list[Array]  # A piece for each scan line that crosses them.
+    barcodes: list[Array]
+
+    def __bool__(self) -> bool:
+        return bool(self.bars or self.barcodes)
+
+
+def find_codes(pixels: Array, ink: Array) -> Codes:
+    """`pixels` is the sheet in grey, which keeps more of a small barcode than `ink` does."""
+    across = _bars(ink[::_SCAN_EVERY])
+    down = [piece[:, ::-1] for piece in _bars(ink[:, ::_SCAN_EVERY].T)]
+    barcodes = (_barcode(pixels, patch) for patch in _dense_patches(ink))
+    return Codes(across + down, [corners for corners in barcodes if corners is not None])
+
+
+def _bars(rows: Array) -> list[Array]:
+    """Where neighbouring rows all cross the bars, in either direction."""
+    paper_ends = np.pad(rows > 0, ((0, 0), (_BEYOND_EDGE, _BEYOND_EDGE)))
+    edges = np.flatnonzero(np.diff(paper_ends.ravel(), prepend=True, append=True))
+    if len(edges) < 10:
+        return []
+    runs = sliding_window_view(np.diff(edges), 9)[::2]  # Paper, then bars and spaces, then paper.
+    starts = edges[1::2][: len(runs)]
+    widths = edges[8::2][: len(runs)] - starts
+    clear = np.minimum(runs[:, 0], runs[:, -1]) > 0.18 * widths
+    likely = clear & (widths > _PATCH_WIDTHS[0]) & (widths < _PATCH_WIDTHS[1])
+    starts, widths = starts[likely], widths[likely]
+    shares = runs[likely, 1:-1] / widths[:, None]
+    found = np.minimum(*(np.abs(shares - way).max(1) for way in (_PATCH_T, _PATCH_T[::-1]))) < 0.04
+    row, column = np.divmod(starts[found], paper_ends.shape[1])
+    below = row - row[:, None]
+    same = (below >= 0) & (below < _SCANS + 2) & (np.abs(column[:, None] - column) < 30)
+    in_bars = same[same.sum(1) >= _SCANS].any(0)
+    middles = np.column_stack([column - _BEYOND_EDGE + widths[found] / 2, row * _SCAN_EVERY])
+    return [
+        cv2.boxPoints((middle, (float(width), 2.0 * _SCAN_EVERY), 0))
+        for middle, width in zip(middles[in_bars].tolist(), widths[found][in_bars], strict=True)
+    ]
+
+
+def _dense_patches(ink: Array) -> Iterator[Array]:
+    """Outlines of what is dark enough for a barcode. To scan all the text would take too long."""
+    small = quarter(ink)
+    rows, columns = small.shape[0] // 2, small.shape[1] // 2
+    cells = shrink(small[: 2 * rows, : 2 * columns], columns, rows)
+    dense = cv2.threshold(cv2.blur(cells, (3, 3)), _DENSE, 255, cv2.THRESH_BINARY)[1]
+    dense = cv2.morphologyEx(dense, cv2.MORPH_OPEN, np.ones((_LEAST_CELLS,) * 2, np.uint8))
+    dense = cv2.morphologyEx(dense, cv2.MORPH_CLOSE, np.ones((7, 7), np.uint8))
+    outlines, _ = cv2.findContours(dense, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
+    for outline in outlines:
+        if max(cv2.boundingRect(outline)[2:]) >= _LEAST_LENGTH:
+            yield (outline * _CELL + _CELL // 2).astype(np.float32)
+
+
+def _barcode(pixels: Array, patch: Array) -> Array | None:
+    """The corners of the patch, if it says PATCHT. It is turned level, as a sticker may not be."""
+    centre, sides, angle = cv2.minAreaRect(patch)
+    scale = 0.5 if min(sides) > _LARGE else 1
+    size = [round(scale * (side + 2 * _QUIET_ZONE * _CELL)) for side in sides]
+    matrix = cv2.getRotationMatrix2D(centre, angle, scale)
+    matrix[:, 2] += np.divide(size, 2) - centre
+    crop = cv2.warpAffine(pixels, matrix, size, borderValue=(255,))
+    for code in zxingcpp.read_barcodes(crop, formats=_FORMATS, try_invert=False):
+        if code.text == SEPARATOR_CODE:
+            return cv2.boxPoints((centre, sides, angle))
+    return None

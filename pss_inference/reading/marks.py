@@ -1,0 +1,217 @@
+"""What a person would see on nearly empty paper, less the dirt that scanning leaves on it."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import cv2
+import numpy as np
+from PIL import Image
+
+from pss_inference.arrays import Array
+from pss_inference.reading.lighting import DARKEST_PAPER, smooth_shade, without_print
+from pss_inference.reading.sheet import is_narrow, resized, shrink
+
+# Contrast is the difference from the bare paper, in 200ths of its brightness.
+_PAPER = 200
+_VISIBLE, _VISIBLE_IN_NOISE = 7, 20
+_FAINT = 50  # The other side never shows through as strongly as this.
+_CREASE = 30
+
+# Lengths are millimetres, on paper that is taken to be A4 or a till roll.
+_PAGE_LENGTH, _ROLL_WIDTH = 297, 80
+_FINEST = 8  # Pixels to a millimetre.
+_MOST_PIXELS = 12_000_000
+_RIM, _WIDEST_BORDER = 1.5, 25
+_SPECK, _ROUND_SPECK = 1.5, 2.4
+_DOT_GAP, _LEAST_DOTS = 1.0, 6  # Dots that are this close and this many make up a stroke.
+_HOLE_SIZES, _HOLE_MARGIN = (4, 9.5), 22
+_LINE_WIDTH, _EDGE_MARGIN = 1.5, 10
+_BROAD = 9  # No stroke of type or pen is this thick.
+
+
+@dataclass(frozen=True)
+class Mark:
+    """One connected patch that differs from the paper."""
+
+    box: tuple[slice, slice]
+    contrast: int
+    steepness: int  # The greatest change of contrast within a quarter of a millimetre.
+
+    @property
+    def is_faint(self) -> bool:
+        return self.contrast < _FAINT
+
+
+class Surface:
+    """A page, searched for marks. Nothing is worked out until it is asked for."""
+
+    def __init__(self, grey: Image.Image) -> None:
+        self._grey = grey
+        given = max(grey.size) / _PAGE_LENGTH
+        if is_narrow(grey):
+            given = min(given, min(grey.size) / _ROLL_WIDTH)
+        self._scale = min(1, _FINEST / given, (_MOST_PIXELS / grey.width / grey.height) ** 0.5)
+        self._per_mm = given * self._scale
+
+    @cached_property
+    def _pixels(self) -> Array:
+        width, height = (max(round(side * self._scale), 1) for side in self._grey.size)
+        return resized(np.asarray(self._grey), width, height)
+
+    @cached_property
+    def _shade(self) -> Array:
+        """The brightness of the bare paper, on a coarse grid."""
+        step = self._length(2)
+        ground = without_print(np.ascontiguousarray(self._smoothed[::step, ::step]))
+        bare = cv2.medianBlur(np.ascontiguousarray(self._smoothed[::step, ::step]), 5)
+        shade = smooth_shade(bare, ground >= np.median(ground) / 2)
+        return shade.round().clip(1, 255).astype(np.uint8)
+
+    @cached_property
+    def _smoothed(self) -> Array:
+        return cv2.GaussianBlur(self._pixels, (5, 5), 0.8)
+
+    @property
+    def is_dark(self) -> bool:
+        return bool(np.median(self._shade) < DARKEST_PAPER)
+
+    @cached_property
+    def _contrast(self) -> Array:
+        shade = cv2.resize(self._shade, self._pixels.shape[::-1])
+        return cv2.divide(cv2.absdiff(self._smoothed, shade), shade, scale=_PAPER)
+
+    @cached_property
+    def _visible(self) -> Array:
+        """255 where a page differs from its paper by more than its noise does, but for borders."""
+        sample = self._smoothed[::7].astype(np.int16)
+        noise = np.median(np.abs(sample - np.roll(sample, 3, axis=1))) / np.median(self._shade)
+        least = np.clip(5 * _PAPER * noise, _VISIBLE, _VISIBLE_IN_NOISE)
+        visible = cv2.threshold(self._contrast, least, 255, cv2.THRESH_BINARY)[1]
+        return cv2.subtract(visible, self._grown(self._borders(visible), _RIM))
+
+    def _borders(self, visible: Array) -> Array:
+        """What reaches in unbroken from an edge: a backing, a shadow, or a folded corner."""
+        borders, rim = np.zeros_like(visible), self._length(_RIM / 3)
+        for turns in range(4):
+            band = np.rot90(visible, turns)[rim : self._length(_WIDEST_BORDER)]
+            side = np.rot90(borders, turns)
+            side[:rim] = 255
+            if band[:1].any():
+                side[rim : rim + len(band)] |= np.minimum.accumulate(band)
+        return borders
+
+    @cached_property
+    def ink(self) -> Array:
+        """255 on the marks. Each ends at half its own contrast, so a dark one has no halo."""
+        half = self._grown(self._contrast, 0.5) // 2
+        return cv2.bitwise_and(self._visible, cv2.compare(self._contrast, half, cv2.CMP_GT))
+
+    @cached_property
+    def has_broad_mark(self) -> bool:
+        """Whether there is a picture or a panel, however pale."""
+        step = self._length(1)
+        height, width = (max(side // step, 1) for side in self._visible.shape)
+        covered = shrink(self._visible[: height * step, : width * step], width, height)
+        least = cv2.erode(covered, np.ones((_BROAD, _BROAD), np.uint8), borderValue=0)
+        return bool(least.max() > 200)
+
+    @cached_property
+    def marks(self) -> list[Mark]:
+        """All but specks, punch holes, streaks, creases and the paper's edges."""
+        outlines, _ = cv2.findContours(self.ink, cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)
+        specks, holes, others = [], [], []
+        for outline in outlines:
+            if cv2.contourArea(outline, oriented=True) > 0:  # It runs round the inside of a loop.
+                continue
+            if self._is_speck(outline):
+                specks.append(outline)
+            elif self._is_hole(outline):
+                holes.append(outline)
+            elif not self._is_stray_line(outline):
+                others.append(outline)
+        if len(holes) == 1:  # A punch makes two or more, so this is a nought or a dot.
+            others += holes
+        return [self._mark(outline) for outline in (*others, *self._dotted(specks))]
+
+    def _length(self, millimetres: float) -> int:
+        return max(round(millimetres * self._per_mm), 1)
+
+    def _grown(self, image: Array, millimetres: float) -> Array:
+        side = 2 * self._length(millimetres) + 1
+        return cv2.dilate(image, np.ones((side, side), np.uint8))
+
+    def _mark(self, outline: Array) -> Mark:
+        left, top, width, height = cv2.boundingRect(outline)
+        box = np.s_[top : top + height, left : left + width]
+        return Mark(box, int(self._contrast[box].max()), int(self._steepness[box].max()))
+
+    @cached_property
+    def _steepness(self) -> Array:
+        return cv2.morphologyEx(self._contrast, cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8))
+
+    def _sides(self, outline: Array) -> list[float]:
+        """Its width and length, whichever way it lies."""
+        return sorted((side + 1) / self._per_mm for side in cv2.minAreaRect(outline)[1])
+
+    def _from_edge(self, points: Array) -> Array:
+        to_far_edge = np.subtract(self.ink.shape[::-1], points)
+        return np.asarray(np.minimum(points, to_far_edge).min(-1) / self._per_mm)
+
+    def _is_speck(self, outline: Array) -> bool:
+        width, length = self._sides(outline)
+        if not _SPECK <= length < _ROUND_SPECK:
+            return length < _SPECK
+        is_convex = cv2.contourArea(outline) > 0.85 * cv2.contourArea(cv2.convexHull(outline))
+        return is_convex and width > 0.6 * length and self._ink_within(outline).all()
+
+    def _ink_within(self, outline: Array) -> Array:
+        left, top, width, height = cv2.boundingRect(outline)
+        within = np.zeros((height, width), np.uint8)
+        cv2.drawContours(within, [outline], 0, 1, cv2.FILLED, offset=(-left, -top))
+        return np.asarray(self.ink[top : top + height, left : left + width][within > 0])
+
+    def _is_hole(self, outline: Array) -> bool:
+        """A disc, a ring, or the crescent of a shadow, of a punch's size and in a margin."""
+        centre, radius = cv2.minEnclosingCircle(outline)
+        if not _HOLE_SIZES[0] < 2 * radius / self._per_mm < _HOLE_SIZES[1]:
+            return False
+        hull = cv2.convexHull(outline)
+        is_round = np.linalg.norm(hull[:, 0] - centre, axis=1).min() > 0.8 * radius
+        is_round &= len(hull) >= 10 and cv2.contourArea(hull) > radius**2
+        return bool(is_round and self._from_edge(np.array(centre)) < _HOLE_MARGIN)
+
+    def _is_stray_line(self, outline: Array) -> bool:
+        width, length = self._sides(outline)
+        if length < 5 * _LINE_WIDTH:
+            return False
+        page = min(self.ink.shape) / self._per_mm
+        if length > page / 2 and self._from_edge(outline).max() < _EDGE_MARGIN:
+            return True
+        if width > _LINE_WIDTH:
+            return False
+        ends = cv2.boxPoints(cv2.minAreaRect(outline))
+        crosses_page = length > page / 2 and self._from_edge(ends).max() < _EDGE_MARGIN
+        return bool(crosses_page or (length > page / 8 and self._mark(outline).contrast < _CREASE))
+
+    def _dotted(self, specks: list[Array]) -> list[Array]:
+        """Runs of specks, which is what tiny print is, or pale ink once it is black and white."""
+        if len(specks) < _LEAST_DOTS:
+            return []
+        dots = cv2.drawContours(np.zeros_like(self.ink), specks, -1, 1, cv2.FILLED)
+        grown = self._grown(dots, _DOT_GAP / 2)
+        labels = cv2.connectedComponents(grown)[1]
+        groups: dict[int, list[Array]] = {}
+        for speck in specks:
+            x, y = speck[0, 0]
+            groups.setdefault(labels[y, x], []).append(speck)
+        return [np.concatenate(group) for group in groups.values() if len(group) >= _LEAST_DOTS]
+
+    @property
+    def is_faded(self) -> bool:
+        """Whether it has marks, and most of them are faint."""
+        return 2 * sum(mark.is_faint for mark in self.marks) > len(self.marks)
+
+    def darkened(self) -> Image.Image:
+        """The marks in black on white, for a page that is too faint to read as it is."""
+        contrast = max(float(np.median([mark.contrast for mark in self.marks])), 1)
+        return Image.fromarray(~cv2.convertScaleAbs(self._contrast, alpha=220 / contrast))
