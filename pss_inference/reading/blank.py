@@ -5,16 +5,17 @@ import numpy as np
 
 from pss_inference.arrays import Array
 from pss_inference.reading.layout import Layout
-from pss_inference.reading.loose_lines import level_lines, read_either_way_up
-from pss_inference.reading.marks import Mark, Surface
-from pss_inference.reading.ocr.line_reader import LineReader, Text
-from pss_inference.reading.sheet import turn
+from pss_inference.reading.loose_lines import find_lines, read_either_way_up
+from pss_inference.reading.marks import FAINT, Mark, Surface
+from pss_inference.reading.ocr.line_reader import LineReader
 
-_SHARP = 0.5  # Steepness over contrast. Ink on this side of the paper has edges as sharp as that.
-_SMUDGE = 16  # The contrast below which a blurred mark is only uneven paper.
-_STANDS_OUT = 1.4  # How much steeper than the show-through a mark among it must be.
+_NOISE = 2  # What a scanner's grain adds to any steepness.
+_SHARP = 0.55  # Steepness over contrast. Ink on this side of the paper has edges as sharp as that.
+_SHARP_SMUDGE, _BLURRED_SMUDGE = 11, 20  # Contrasts below which a mark is only uneven paper.
+_DARKER, _STEEPER = 1.2, 1.4  # Than show-through, for a mark to stand out from it.
 _LINES_TRIED, _HEIGHTS_READ = 4, 8
 _LEGIBLE, _CLEARLY_BETTER = 70, 15  # In the confidence of OCR.
+_LEAST_LETTERS = 5
 _LEAST_BLURRED_MARKS = 30
 
 
@@ -31,46 +32,55 @@ def is_blank(surface: Surface, layout: Layout, reader: LineReader) -> bool:
 
 def is_bare(surface: Surface, reader: LineReader) -> bool:
     """Whether it shows nothing but dirt and the print of its other side."""
-    if surface.is_dark or surface.has_broad_mark:
+    if surface.is_dark or surface.has_broad_mark or surface.marks_darker_than(FAINT):
         return False
-    marks = [mark for mark in surface.marks if mark.contrast >= _SMUDGE or _is_sharp(mark)]
-    if not all(mark.is_faint for mark in marks):
+    if not (marks := surface.marks):
+        return True
+    # Faded print is as pale as show-through, but only show-through is mirrored or blurred.
+    direct, mirrored = _legibility_both_ways(surface, reader)
+    if _reads_better(direct, mirrored).any():
         return False
-    return not marks or _is_show_through(surface, reader)
+    if all(map(_is_smudge, marks)):
+        return True
+    is_mirrored = (
+        _reads_better(mirrored, direct).any() and (mirrored - direct).mean() > _CLEARLY_BETTER
+    )
+    is_blurred = len(marks) >= _LEAST_BLURRED_MARKS and np.mean([*map(_is_sharp, marks)]) < 0.5
+    return bool(is_mirrored or is_blurred) and not _has_mark_on_top(surface)
+
+
+def _reads_better(one_way: Array, other_way: Array) -> Array:
+    return np.asarray((one_way >= _LEGIBLE) & (one_way > other_way + _CLEARLY_BETTER))
+
+
+def _has_mark_on_top(surface: Surface) -> bool:
+    """Whether something is darker and sharper than the show-through around it."""
+    measures = [(mark.contrast, mark.steepness) for mark in surface.marks]
+    contrast, steepness = np.median(measures, axis=0)
+    return any(
+        _is_sharp(mark) and mark.steepness > _STEEPER * steepness + _NOISE
+        for mark in surface.marks_darker_than(_DARKER * contrast + _NOISE)
+    )
 
 
 def _is_sharp(mark: Mark) -> bool:
-    return mark.steepness > _SHARP * mark.contrast
+    return mark.steepness > _SHARP * mark.contrast + _NOISE
 
 
-def _is_show_through(surface: Surface, reader: LineReader) -> bool:
-    """Faded print is as pale as show-through, but only show-through is mirrored or blurred."""
-    marks = surface.marks
-    usual = np.percentile([mark.steepness for mark in marks], 75)
-    if any(_is_sharp(mark) and mark.steepness > _STANDS_OUT * usual + 1 for mark in marks):
-        return False
-    crops = _longest_lines(surface.ink)
-    direct = np.array([_legibility(read_either_way_up(crop, reader)) for crop in crops])
-    mirrored = np.array([_legibility(read_either_way_up(cv2.flip(c, 1), reader)) for c in crops])
-    if ((direct >= _LEGIBLE) & (direct > mirrored + _CLEARLY_BETTER)).any():
-        return False
-    if ((mirrored >= _LEGIBLE) & (mirrored > direct + _CLEARLY_BETTER)).any():
-        return True
-    is_blurred = np.mean([_is_sharp(mark) for mark in marks]) < 0.2
-    return bool(is_blurred and len(marks) >= _LEAST_BLURRED_MARKS)
+def _is_smudge(mark: Mark) -> bool:
+    return mark.contrast < (_SHARP_SMUDGE if _is_sharp(mark) else _BLURRED_SMUDGE)
 
 
-def _legibility(read: Text) -> int:
+def _legibility_both_ways(surface: Surface, reader: LineReader) -> tuple[Array, Array]:
+    """Of the starts of the longest lines: as they are, and in a mirror."""
+    lines = sorted(find_lines(surface.deepened()), key=lambda line: -line.glyphs)[:_LINES_TRIED]
+    starts = [line.picture[:, : _HEIGHTS_READ * len(line.picture)] for line in lines]
+    direct = [_legibility(start, reader) for start in starts]
+    mirrored = [_legibility(cv2.flip(start, 1), reader) for start in starts]
+    return np.array(direct), np.array(mirrored)
+
+
+def _legibility(line: Array, reader: LineReader) -> int:
     """OCR is as sure of a stroke or two in a mirror as it is of the real thing."""
-    return read.confidence if sum(map(str.isalnum, read.text)) >= 4 else 0
-
-
-def _longest_lines(ink: Array) -> list[Array]:
-    """The starts of the lines that have most glyphs, whether they run across or down."""
-    ways = (level_lines(turn(ink, turns)) for turns in (0, 1))
-    found = [(line, level) for level, lines in ways for line in lines.tolist()]
-    found.sort(key=lambda one: -one[0][4])
-    return [
-        level[top:bottom, left : min(right, left + _HEIGHTS_READ * (bottom - top))]
-        for (left, top, right, bottom, *_), level in found[:_LINES_TRIED]
-    ]
+    text, confidence = read_either_way_up(line, reader)
+    return confidence if sum(map(str.isalnum, text)) >= _LEAST_LETTERS else 0

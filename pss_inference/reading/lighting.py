@@ -16,6 +16,7 @@ _SCANNED_WHITE = 250  # A scanner makes paper this white, where a camera leaves 
 _EVEN = 0.85  # Light is even if the darker parts of the paper have this share of the brightest.
 _STEP = 0.15  # Light changes by less than this share from one sample to the next; print by more.
 _DEEPEST_SHADOW = 0.3
+_SOFTNESS = 2  # Pixels.
 
 
 def sampled(grey: Image.Image, long_side: int) -> Array:
@@ -55,7 +56,12 @@ def evenly_lit(grey: Image.Image) -> Image.Image:
     # A dark picture on the page is no shadow, and must not be made white.
     light = np.maximum(light, np.uint8(_DEEPEST_SHADOW * light.max()))
     everywhere = cv2.resize(cv2.blur(light, (3, 3)), grey.size)
-    return Image.fromarray(cv2.divide(np.asarray(grey), everywhere, scale=255))
+    return Image.fromarray(sharpened(cv2.divide(np.asarray(grey), everywhere, scale=255)))
+
+
+def sharpened(pixels: Array) -> Array:
+    """Thin strokes come out of a camera, or through paper, too soft to be read."""
+    return cv2.addWeighted(pixels, 2, cv2.GaussianBlur(pixels, (0, 0), _SOFTNESS), -1, 0)
 
 
 def _is_badly_lit(samples: Array, light: Array) -> bool:

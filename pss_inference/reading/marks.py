@@ -8,24 +8,26 @@ import numpy as np
 from PIL import Image
 
 from pss_inference.arrays import Array
-from pss_inference.reading.lighting import DARKEST_PAPER, smooth_shade, without_print
+from pss_inference.reading.lighting import DARKEST_PAPER, sharpened, smooth_shade, without_print
 from pss_inference.reading.sheet import is_narrow, resized, shrink
 
 # Contrast is the difference from the bare paper, in 200ths of its brightness.
 _PAPER = 200
 _VISIBLE, _VISIBLE_IN_NOISE = 7, 20
-_FAINT = 50  # The other side never shows through as strongly as this.
+FAINT = 50  # The other side never shows through as strongly as this.
 _CREASE = 30
 
 # Lengths are millimetres, on paper that is taken to be A4 or a till roll.
 _PAGE_LENGTH, _ROLL_WIDTH = 297, 80
 _FINEST = 8  # Pixels to a millimetre.
 _MOST_PIXELS = 12_000_000
+_HALO = 0.5
 _RIM, _WIDEST_BORDER = 1.5, 25
 _SPECK, _ROUND_SPECK = 1.5, 2.4
 _DOT_GAP, _LEAST_DOTS = 1.0, 6  # Dots that are this close and this many make up a stroke.
 _HOLE_SIZES, _HOLE_MARGIN = (4, 9.5), 22
 _LINE_WIDTH, _EDGE_MARGIN = 1.5, 10
+_LINE_GAP, _LINE_RUN, _STREAK_WIDTH, _MOST_STREAKS = 3, 6, 3, 6
 _BROAD = 9  # No stroke of type or pen is this thick.
 
 
@@ -33,13 +35,18 @@ _BROAD = 9  # No stroke of type or pen is this thick.
 class Mark:
     """One connected patch that differs from the paper."""
 
-    box: tuple[slice, slice]
     contrast: int
-    steepness: int  # The greatest change of contrast within a quarter of a millimetre.
+    steepness: int  # The change of contrast across three pixels of its edge.
 
     @property
     def is_faint(self) -> bool:
-        return self.contrast < _FAINT
+        return self.contrast < FAINT
+
+
+def _outlines(mask: Array) -> list[Array]:
+    """Of each patch, even one within another. Those of holes in a patch run the other way."""
+    outlines, _ = cv2.findContours(mask, cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)
+    return [outline for outline in outlines if cv2.contourArea(outline, oriented=True) <= 0]
 
 
 class Surface:
@@ -87,7 +94,27 @@ class Surface:
         noise = np.median(np.abs(sample - np.roll(sample, 3, axis=1))) / np.median(self._shade)
         least = np.clip(5 * _PAPER * noise, _VISIBLE, _VISIBLE_IN_NOISE)
         visible = cv2.threshold(self._contrast, least, 255, cv2.THRESH_BINARY)[1]
-        return cv2.subtract(visible, self._grown(self._borders(visible), _RIM))
+        borders = self._grown(self._borders(visible), _RIM)
+        return cv2.subtract(visible, borders | self._streaks(visible))
+
+    def _streaks(self, visible: Array) -> Array:
+        """Thin lines from edge to edge: folds, and the trails of dust on a scanner's glass."""
+        found = []
+        for axis in (0, 1):
+            gap, run = (np.ones(self._length(one) | 1, np.uint8) for one in (_LINE_GAP, _LINE_RUN))
+            joined = cv2.morphologyEx(visible, cv2.MORPH_CLOSE, np.expand_dims(gap, axis))
+            straight = cv2.morphologyEx(joined, cv2.MORPH_OPEN, np.expand_dims(run, axis))
+            across = visible.shape[1 - axis] / self._per_mm - _EDGE_MARGIN
+            for outline in _outlines(straight):
+                width, length = self._sides(outline)
+                if length > across and width < _STREAK_WIDTH:
+                    found.append(outline)
+        streaks = np.zeros_like(visible)
+        if 0 < len(found) <= _MOST_STREAKS:  # More are a pattern that is printed on the paper.
+            for outline in found:
+                cv2.drawContours(streaks, [outline], 0, 255, cv2.FILLED)
+            cv2.drawContours(streaks, found, -1, 255, 3)
+        return streaks
 
     def _borders(self, visible: Array) -> Array:
         """What reaches in unbroken from an edge: a backing, a shadow, or a folded corner."""
@@ -103,8 +130,7 @@ class Surface:
     @cached_property
     def ink(self) -> Array:
         """255 on the marks. Each ends at half its own contrast, so a dark one has no halo."""
-        half = self._grown(self._contrast, 0.5) // 2
-        return cv2.bitwise_and(self._visible, cv2.compare(self._contrast, half, cv2.CMP_GT))
+        return self._visible & cv2.compare(self._contrast, self._peaks // 2, cv2.CMP_GT)
 
     @cached_property
     def has_broad_mark(self) -> bool:
@@ -118,11 +144,16 @@ class Surface:
     @cached_property
     def marks(self) -> list[Mark]:
         """All but specks, punch holes, streaks, creases and the paper's edges."""
-        outlines, _ = cv2.findContours(self.ink, cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)
+        return self._marks_in(self.ink)
+
+    def marks_darker_than(self, contrast: float) -> list[Mark]:
+        """Paler ink is set aside first, or a speck on show-through would take on a word's size."""
+        darker = cv2.threshold(self._contrast, contrast, 255, cv2.THRESH_BINARY)[1]
+        return self._marks_in(self.ink & darker)
+
+    def _marks_in(self, ink: Array) -> list[Mark]:
         specks, holes, others = [], [], []
-        for outline in outlines:
-            if cv2.contourArea(outline, oriented=True) > 0:  # It runs round the inside of a loop.
-                continue
+        for outline in _outlines(ink):
             if self._is_speck(outline):
                 specks.append(outline)
             elif self._is_hole(outline):
@@ -141,9 +172,13 @@ class Surface:
         return cv2.dilate(image, np.ones((side, side), np.uint8))
 
     def _mark(self, outline: Array) -> Mark:
-        left, top, width, height = cv2.boundingRect(outline)
-        box = np.s_[top : top + height, left : left + width]
-        return Mark(box, int(self._contrast[box].max()), int(self._steepness[box].max()))
+        """Measured along its edge, and not by the extremes, which a speck on it would give."""
+        along, rank = (outline[:, 0, 1], outline[:, 0, 0]), len(outline) * 4 // 5
+        return Mark(*(int(np.sort(one[along])[rank]) for one in (self._peaks, self._steepness)))
+
+    @cached_property
+    def _peaks(self) -> Array:
+        return self._grown(self._contrast, _HALO)
 
     @cached_property
     def _steepness(self) -> Array:
@@ -187,11 +222,8 @@ class Surface:
         page = min(self.ink.shape) / self._per_mm
         if length > page / 2 and self._from_edge(outline).max() < _EDGE_MARGIN:
             return True
-        if width > _LINE_WIDTH:
-            return False
-        ends = cv2.boxPoints(cv2.minAreaRect(outline))
-        crosses_page = length > page / 2 and self._from_edge(ends).max() < _EDGE_MARGIN
-        return bool(crosses_page or (length > page / 8 and self._mark(outline).contrast < _CREASE))
+        is_rule = width < _LINE_WIDTH and length > page / 8
+        return is_rule and self._mark(outline).contrast < _CREASE
 
     def _dotted(self, specks: list[Array]) -> list[Array]:
         """Runs of specks, which is what tiny print is, or pale ink once it is black and white."""
@@ -211,7 +243,8 @@ class Surface:
         """Whether it has marks, and most of them are faint."""
         return 2 * sum(mark.is_faint for mark in self.marks) > len(self.marks)
 
-    def darkened(self) -> Image.Image:
-        """The marks in black on white, for a page that is too faint to read as it is."""
+    def deepened(self) -> Array:
+        """The marks in grey, as 255 on 0, for a page that is too faint to read as it is."""
         contrast = max(float(np.median([mark.contrast for mark in self.marks])), 1)
-        return Image.fromarray(~cv2.convertScaleAbs(self._contrast, alpha=220 / contrast))
+        near_marks = self._contrast & self._grown(self.ink, _HALO)
+        return sharpened(cv2.convertScaleAbs(near_marks, alpha=_PAPER / contrast))

@@ -41,7 +41,7 @@ def read_image(
         if not codes and is_blank(surface, layout, ocr):
             return Blank()
     if not has_words(layout) and surface.is_faded:
-        ink = to_sheet(surface.darkened(), hairlines=every_line)
+        ink = to_sheet(Image.fromarray(~surface.deepened()), hairlines=every_line)
         layout = find_glyphs(ink)
     # A text layer is addressed by shares of the whole page, which the sheet must then match.
     if not reader.text_layer or paper.is_cut_out or is_narrow(grey):

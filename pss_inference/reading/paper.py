@@ -16,6 +16,7 @@ _LEAST_STEP = 0.04  # Paper is lighter than what it lies on by this share, or mo
 _LEVELS = (0.5, 0.25, 0.75, 0.12)  # Where to part the two, from the darkest to the lightest.
 _LEAST_FILL = 0.93  # Of its four-sided outline, which leaves room for a curl or a thumb.
 _EDGE_REACH = 3  # Samples. The paper's edge, with its blur and shadow, is no wider to either side.
+_TRIM = 0.75  # Samples. The corners are no surer than this, and a sliver of desk reads as print.
 _LEAST_EDGE = 0.85  # The share of the outline that must show a step.
 _MOST_DUST = 4  # Samples that may stand out from a plain background.
 _LEAST_TILT = 0.015  # Radians. A panel that is printed on a page lies straighter than this.
@@ -44,6 +45,7 @@ def find_paper(grey: Image.Image) -> Paper:
     is_plain = _is_plain_beside(samples, inside)
     if not (is_plain or _lies_loose(corners, ground.shape)):
         return Paper(grey)  # A white panel of a printed page.
+    corners -= _TRIM * np.sign(corners - corners.mean(0))
     scale = np.divide(grey.size, ground.shape[::-1])
     return Paper(_cut_out(grey, (corners + 0.5) * scale), True, not is_plain)
 
@@ -114,6 +116,10 @@ def _cut_out(grey: Image.Image, corners: Array) -> Image.Image:
     flat = np.array([(0, 0), (width, 0), (width, height), (0, height)], np.float32)
     matrix = cv2.getPerspectiveTransform(corners.astype(np.float32), flat)
     pixels = cv2.warpPerspective(
-        np.asarray(grey), matrix, (width, height), borderMode=cv2.BORDER_REPLICATE
+        np.asarray(grey),
+        matrix,
+        (width, height),
+        flags=cv2.INTER_CUBIC,
+        borderMode=cv2.BORDER_REPLICATE,
     )
     return Image.fromarray(pixels)

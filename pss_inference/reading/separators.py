@@ -10,10 +10,10 @@ from rapidfuzz import fuzz
 from pss_inference.arrays import Array
 from pss_inference.reading.blank import is_bare
 from pss_inference.reading.codes import Codes
-from pss_inference.reading.loose_lines import level_lines, read_either_way_up
+from pss_inference.reading.loose_lines import find_lines, read_either_way_up
 from pss_inference.reading.marks import Surface
 from pss_inference.reading.ocr.line_reader import LineReader
-from pss_inference.reading.sheet import shrink, turn
+from pss_inference.reading.sheet import shrink
 
 # What separator sheets call themselves, in lower case and without spaces or accents.
 _TITLES = (
@@ -23,7 +23,7 @@ _TITLES = (
     *("separateur", "feuilledeseparation", "separador", "hojaseparadora", "scheidingsblad"),
 )
 _LIKE_TITLE = 88
-_HEADINGS_TRIED = 2
+_HEADINGS_TRIED = 3
 _CAPTION_REACH = 56  # Pixels, or 7 mm. What is this near to a barcode is part of its label.
 _BARS_REACH = 24
 
@@ -47,12 +47,8 @@ def _has_title(ink: Array, reader: LineReader) -> bool:
     """Whether its largest print names it as a separator."""
     # At half the size, a title's strokes are too short to be taken for rules.
     half = shrink(ink, ink.shape[1] // 2, ink.shape[0] // 2)
-    half = cv2.threshold(half, 100, 255, cv2.THRESH_BINARY)[1]
-    for turns in (0, 1):
-        level, lines = level_lines(turn(half, turns))
-        for left, top, right, bottom, *_ in lines[np.argsort(-lines[:, 5])[:_HEADINGS_TRIED]]:
-            text = read_either_way_up(level[top:bottom, left:right], reader).text
-            letters = re.sub("[^a-z]", "", text.lower())
-            if any(fuzz.ratio(letters, title) >= _LIKE_TITLE for title in _TITLES):
-                return True
+    for line in sorted(find_lines(half), key=lambda line: -line.size)[:_HEADINGS_TRIED]:
+        letters = re.sub("[^a-z]", "", read_either_way_up(line.picture, reader).text.lower())
+        if any(fuzz.ratio(letters, title) >= _LIKE_TITLE for title in _TITLES):
+            return True
     return False
