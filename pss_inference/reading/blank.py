@@ -16,7 +16,9 @@ _DARKER, _STEEPER = 1.2, 1.4  # Than show-through, for a mark to stand out from 
 _LINES_TRIED, _HEIGHTS_READ = 4, 8
 _LEGIBLE, _CLEARLY_BETTER = 70, 15  # In the confidence of OCR.
 _LEAST_LETTERS = 5
-_LEAST_BLURRED_MARKS = 30
+_LEAST_BLURRED_MARKS, _FEW_SHARP = 30, 0.25
+# Millimetres. A solid patch is no blurred type, and a large one is kept even among mirrored type.
+_PANEL, _PICTURE = 8, 20
 
 
 def has_words(layout: Layout) -> bool:
@@ -32,21 +34,22 @@ def is_blank(surface: Surface, layout: Layout, reader: LineReader) -> bool:
 
 def is_bare(surface: Surface, reader: LineReader) -> bool:
     """Whether it shows nothing but dirt and the print of its other side."""
-    if surface.is_dark or surface.has_broad_mark or surface.marks_darker_than(FAINT):
+    if surface.is_dark or surface.broadest > _PICTURE or surface.marks_darker_than(FAINT):
         return False
     if not (marks := surface.marks):
-        return True
+        return surface.broadest <= _PANEL
     # Faded print is as pale as show-through, but only show-through is mirrored or blurred.
     direct, mirrored = _legibility_both_ways(surface, reader)
     if _reads_better(direct, mirrored).any():
         return False
-    if all(map(_is_smudge, marks)):
+    has_panel = surface.broadest > _PANEL
+    if not has_panel and all(map(_is_smudge, marks)):
         return True
     is_mirrored = (
         _reads_better(mirrored, direct).any() and (mirrored - direct).mean() > _CLEARLY_BETTER
     )
-    is_blurred = len(marks) >= _LEAST_BLURRED_MARKS and np.mean([*map(_is_sharp, marks)]) < 0.5
-    return bool(is_mirrored or is_blurred) and not _has_mark_on_top(surface)
+    is_blurred = len(marks) >= _LEAST_BLURRED_MARKS and np.mean([*map(_is_sharp, marks)]) < _FEW_SHARP
+    return bool(is_mirrored or (is_blurred and not has_panel)) and not _has_mark_on_top(surface)
 
 
 def _reads_better(one_way: Array, other_way: Array) -> Array:

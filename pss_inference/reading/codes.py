@@ -28,9 +28,12 @@ _BEYOND_EDGE = 64  # Pixels of paper that are assumed past each edge.
 # Barcodes are looked for in cells of about a millimetre.
 _CELL = 8
 _DENSE = 62  # Of 255. A barcode is half ink, and a paragraph of text a sixth.
+_DENSE_OVERALL = 90  # Over a larger area, which takes in the wide spaces of a large code.
 _LEAST_CELLS, _LEAST_LENGTH, _QUIET_ZONE = 5, 8, 4
 _LARGE = 400  # Pixels. A larger code has bars wide enough to be read at half the size.
-_MOST_PATCHES = 8
+_THINNEST, _LONGEST_STICKER = 36, 640  # Pixels.
+_BLOCK = 0.7  # The share of its rectangle that a barcode's patch fills.
+_SPECKS_ACROSS = 50  # What is this much smaller than a code is no part of it.
 
 
 @dataclass(frozen=True)
@@ -46,10 +49,17 @@ class Codes:
 
 def find_codes(pixels: Array, ink: Array) -> Codes:
     """`pixels` is the sheet in grey, which keeps more of a small barcode than `ink` does."""
-    across = _bars(ink[::_SCAN_EVERY])
-    down = [piece[:, ::-1] for piece in _bars(ink[:, ::_SCAN_EVERY].T)]
+    across = _bars(_scan_lines(ink))
+    down = [piece[:, ::-1] for piece in _bars(_scan_lines(ink.T))]
     barcodes = (_barcode(pixels, patch) for patch in _dense_patches(ink))
     return Codes(across + down, [corners for corners in barcodes if corners is not None])
+
+
+def _scan_lines(ink: Array) -> Array:
+    """Each is what two of three nearby rows agree on, so that a speck does not break a bar."""
+    count = len(ink) // _SCAN_EVERY
+    one, two, three = (ink[start::_SCAN_EVERY][:count].copy() for start in (0, 5, 10))
+    return np.asarray(one & two | three & (one | two))
 
 
 def _bars(rows: Array) -> list[Array]:
@@ -84,6 +94,7 @@ def _dense_patches(ink: Array) -> Iterator[Array]:
     cells = shrink(small[: 2 * rows, : 2 * columns], columns, rows)
     dense = cv2.threshold(cv2.blur(cells, (3, 3)), _DENSE, 255, cv2.THRESH_BINARY)[1]
     dense = cv2.morphologyEx(dense, cv2.MORPH_OPEN, np.ones((_LEAST_CELLS,) * 2, np.uint8))
+    dense |= cv2.threshold(cv2.blur(cells, (7, 7)), _DENSE_OVERALL, 255, cv2.THRESH_BINARY)[1]
     dense = cv2.morphologyEx(dense, cv2.MORPH_CLOSE, np.ones((7, 7), np.uint8))
     outlines, _ = cv2.findContours(dense, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
     for outline in outlines:
@@ -92,14 +103,35 @@ def _dense_patches(ink: Array) -> Iterator[Array]:
 
 
 def _barcode(pixels: Array, patch: Array) -> Array | None:
-    """The corners of the patch, if it says PATCHT. It is turned level, as a sticker may not be."""
-    centre, sides, angle = cv2.minAreaRect(patch)
+    """The corners of a barcode in the patch that says PATCHT."""
+    left, top, width, height = cv2.boundingRect(patch)
+    upright = (left + width // 2, top + height // 2), (width, height), 0
+    tightest = cv2.minAreaRect(patch)
+    corners = _read(pixels, upright, speck=1)
+    # A patch of a barcode's shape is tried again, since a sticker may be askew or specked.
+    sides = tightest[1]
+    is_block = min(sides) > _THINNEST and cv2.contourArea(patch) > _BLOCK * sides[0] * sides[1]
+    if corners is None and is_block:
+        corners = _read(pixels, tightest, speck=min(int(min(sides) / _SPECKS_ACROSS) | 1, 5))
+    if corners is not None and np.ptp(corners, axis=0).max() > _LONGEST_STICKER:
+        # Of damaged bars only a few rows are read. A sticker's patch may take in other print.
+        return cv2.boxPoints(tightest)
+    return corners
+
+
+def _read(pixels: Array, area: cv2.typing.RotatedRect, speck: int) -> Array | None:
+    """Specks of up to about `speck` pixels, an odd number, are removed first."""
+    centre, sides, angle = area
     scale = 0.5 if min(sides) > _LARGE else 1
     size = [round(scale * (side + 2 * _QUIET_ZONE * _CELL)) for side in sides]
     matrix = cv2.getRotationMatrix2D(centre, angle, scale)
-    matrix[:, 2] += np.divide(size, 2) - centre
+    matrix[:, 2] += np.floor_divide(size, 2) - centre
     crop = cv2.warpAffine(pixels, matrix, size, borderValue=(255,))
+    crop = cv2.medianBlur(crop, speck)
     for code in zxingcpp.read_barcodes(crop, formats=_FORMATS, try_invert=False):
         if code.text == SEPARATOR_CODE:
-            return cv2.boxPoints((centre, sides, angle))
+            at = code.position
+            ends = at.top_left, at.top_right, at.bottom_right, at.bottom_left
+            corners = np.array([(end.x, end.y, 1) for end in ends])
+            return np.asarray(corners @ cv2.invertAffineTransform(matrix).T)
     return None

@@ -16,6 +16,7 @@ _PAPER = 200
 _VISIBLE, _VISIBLE_IN_NOISE = 7, 20
 FAINT = 50  # The other side never shows through as strongly as this.
 _CREASE = 30
+_SOLID = 200  # Of 255: how much of an area a mark covers if it fills it.
 
 # Lengths are millimetres, on paper that is taken to be A4 or a till roll.
 _PAGE_LENGTH, _ROLL_WIDTH = 297, 80
@@ -28,7 +29,6 @@ _DOT_GAP, _LEAST_DOTS = 1.0, 6  # Dots that are this close and this many make up
 _HOLE_SIZES, _HOLE_MARGIN = (4, 9.5), 22
 _LINE_WIDTH, _EDGE_MARGIN = 1.5, 10
 _LINE_GAP, _LINE_RUN, _STREAK_WIDTH, _MOST_STREAKS = 3, 6, 3, 6
-_BROAD = 9  # No stroke of type or pen is this thick.
 
 
 @dataclass(frozen=True)
@@ -133,13 +133,14 @@ class Surface:
         return self._visible & cv2.compare(self._contrast, self._peaks // 2, cv2.CMP_GT)
 
     @cached_property
-    def has_broad_mark(self) -> bool:
-        """Whether there is a picture or a panel, however pale."""
+    def broadest(self) -> float:
+        """The side, in millimetres, of the largest square that a mark fills, however pale."""
         step = self._length(1)
         height, width = (max(side // step, 1) for side in self._visible.shape)
         covered = shrink(self._visible[: height * step, : width * step], width, height)
-        least = cv2.erode(covered, np.ones((_BROAD, _BROAD), np.uint8), borderValue=0)
-        return bool(least.max() > 200)
+        solid = np.pad(covered > _SOLID, 1).astype(np.uint8)
+        reach = float(cv2.distanceTransform(solid, cv2.DIST_C, 3).max())
+        return max(2 * reach - 1, 0) * step / self._per_mm
 
     @cached_property
     def marks(self) -> list[Mark]:
