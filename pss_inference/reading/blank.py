@@ -48,7 +48,9 @@ def is_bare(surface: Surface, reader: LineReader) -> bool:
     is_mirrored = (
         _reads_better(mirrored, direct).any() and (mirrored - direct).mean() > _CLEARLY_BETTER
     )
-    is_blurred = len(marks) >= _LEAST_BLURRED_MARKS and np.mean([*map(_is_sharp, marks)]) < _FEW_SHARP
+    is_blurred = (
+        len(marks) >= _LEAST_BLURRED_MARKS and np.mean([*map(_is_sharp, marks)]) < _FEW_SHARP
+    )
     return bool(is_mirrored or (is_blurred and not has_panel)) and not _has_mark_on_top(surface)
 
 

@@ -24,7 +24,8 @@ _FINEST = 8  # Pixels to a millimetre.
 _MOST_PIXELS = 12_000_000
 _HALO = 0.5
 _RIM, _WIDEST_BORDER = 1.5, 25
-_SPECK, _ROUND_SPECK = 1.5, 2.4
+_SPECK, _ROUND_SPECK = 1.5, 2.4  # A solid round spot is dirt up to a larger size than others.
+_TINY_LETTER = 1.15  # Two specks of this size side by side are a word.
 _DOT_GAP, _LEAST_DOTS = 1.0, 6  # Dots that are this close and this many make up a stroke.
 _HOLE_SIZES, _HOLE_MARGIN = (4, 9.5), 22
 _LINE_WIDTH, _EDGE_MARGIN = 1.5, 10
@@ -80,7 +81,8 @@ class Surface:
 
     @property
     def is_dark(self) -> bool:
-        return bool(np.median(self._shade) < DARKEST_PAPER)
+        """Whether much of it is too dark for paper, so that no mark would be found there."""
+        return bool(np.percentile(self._shade, 10) < DARKEST_PAPER)
 
     @cached_property
     def _contrast(self) -> Array:
@@ -228,7 +230,7 @@ class Surface:
 
     def _dotted(self, specks: list[Array]) -> list[Array]:
         """Runs of specks, which is what tiny print is, or pale ink once it is black and white."""
-        if len(specks) < _LEAST_DOTS:
+        if len(specks) < 2:
             return []
         dots = cv2.drawContours(np.zeros_like(self.ink), specks, -1, 1, cv2.FILLED)
         grown = self._grown(dots, _DOT_GAP / 2)
@@ -237,7 +239,12 @@ class Surface:
         for speck in specks:
             x, y = speck[0, 0]
             groups.setdefault(labels[y, x], []).append(speck)
-        return [np.concatenate(group) for group in groups.values() if len(group) >= _LEAST_DOTS]
+        return [
+            np.concatenate(group)
+            for group in groups.values()
+            if len(group) >= _LEAST_DOTS
+            or sum(self._sides(speck)[1] > _TINY_LETTER for speck in group) >= 2
+        ]
 
     @property
     def is_faded(self) -> bool:

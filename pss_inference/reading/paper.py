@@ -1,5 +1,6 @@
 """The paper in a photo or on a scanner's bed, cut out and seen from straight above."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import cv2
@@ -13,11 +14,13 @@ _GLANCE_SIDE, _SEARCH_SIDE = 128, 400  # Samples along the longer side.
 # Shares of the image. Paper that fills more has only a rim round it, and is read as it is.
 _SMALLEST, _LARGEST = 0.03, 0.88
 _LEAST_STEP = 0.04  # Paper is lighter than what it lies on by this share, or more.
-_LEVELS = (0.5, 0.25, 0.75, 0.12)  # Where to part the two, from the darkest to the lightest.
+_LEVELS = (0.12, 0.25, 0.5, 0.75)  # Where to part the two, from the darkest to the lightest.
 _LEAST_FILL = 0.93  # Of its four-sided outline, which leaves room for a curl or a thumb.
 _EDGE_REACH = 3  # Samples. The paper's edge, with its blur and shadow, is no wider to either side.
 _TRIM = 0.75  # Samples. The corners are no surer than this, and a sliver of desk reads as print.
-_LEAST_EDGE = 0.85  # The share of the outline that must show a step.
+_EDGE_POINTS, _LEAST_EDGE = 25, 0.85  # Points on each side, and the share that must show a step.
+_GRAIN, _MOST_NOISE = 20, 6  # Grey levels by which a plain background varies, at most and usually.
+_NOISE_REACH = 6  # Noise stays within this many times its median.
 _MOST_DUST = 4  # Samples that may stand out from a plain background.
 _LEAST_TILT = 0.015  # Radians. A panel that is printed on a page lies straighter than this.
 
@@ -41,8 +44,7 @@ def find_paper(grey: Image.Image) -> Paper:
     corners = _find_corners(ground)
     if corners is None:
         return Paper(grey)
-    inside = _filled(corners, ground.shape)
-    is_plain = _is_plain_beside(samples, inside)
+    is_plain = _is_plain_beside(samples, corners)
     if not (is_plain or _lies_loose(corners, ground.shape)):
         return Paper(grey)  # A white panel of a printed page.
     corners -= _TRIM * np.sign(corners - corners.mean(0))
@@ -52,21 +54,29 @@ def find_paper(grey: Image.Image) -> Paper:
 
 def _find_corners(ground: Array) -> Array | None:
     """(4, 2): x and y, clockwise from the top left."""
+    found = (_four_corners(outline) for outline in _outlines(ground))
+    edges = [(_edge_length(ground, corners), corners) for corners in found if corners is not None]
+    length, corners = max(edges, key=lambda edge: edge[0], default=(0, None))
+    return corners if length else None
+
+
+def _outlines(ground: Array) -> Iterator[Array]:
+    """What may be the paper: a light area, or in very uneven light an area that has no step."""
     dark, light = np.percentile(ground, (2, 98))
     if light < DARKEST_PAPER:
-        return None
-    for level in _LEVELS:
-        lighter = cv2.threshold(ground, dark + level * (light - dark), 255, cv2.THRESH_BINARY)[1]
-        outlines, _ = cv2.findContours(lighter, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
-        corners = _four_corners(max(outlines, key=cv2.contourArea), ground) if outlines else None
-        if corners is not None and _has_edge(ground, _filled(corners, ground.shape)):
-            return corners
-    return None
+        return
+    level = cv2.erode(ground, _square(1)) > (1 - _LEAST_STEP) * ground
+    for area in (level, *(ground > dark + share * (light - dark) for share in _LEVELS)):
+        outlines, _ = cv2.findContours(area.view(np.uint8), cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)
+        for outline in outlines:
+            # The outline of a hole runs the other way, and so has a negative share.
+            if _SMALLEST < -cv2.contourArea(outline, oriented=True) / ground.size < _LARGEST:
+                yield outline
 
 
-def _four_corners(outline: Array, ground: Array) -> Array | None:
+def _four_corners(outline: Array) -> Array | None:
     area, hull = cv2.contourArea(outline), cv2.convexHull(outline)
-    if len(hull) < 4 or not _SMALLEST < area / ground.size < _LARGEST:
+    if len(hull) < 4:
         return None
     corners = cv2.approxPolyN(hull.astype(np.float32), 4).reshape(-1, 2)
     if len(corners) != 4 or area < _LEAST_FILL * cv2.contourArea(corners):
@@ -77,37 +87,45 @@ def _four_corners(outline: Array, ground: Array) -> Array | None:
     return np.roll(clockwise, -np.abs(np.arctan2(rightwards[1], rightwards[0])).argmin(), axis=0)
 
 
-def _filled(corners: Array, shape: tuple[int, ...]) -> Array:
-    return cv2.fillConvexPoly(np.zeros(shape, np.uint8), corners.round().astype(np.int32), 1)
-
-
 def _square(reach: int) -> Array:
     return np.ones((2 * reach + 1, 2 * reach + 1), np.uint8)
 
 
-def _has_edge(ground: Array, inside: Array) -> bool:
-    """Whether it gets darker at once outside the outline, which uneven light alone does not."""
-    outline = inside > cv2.erode(inside, _square(1))  # The image's own edges are no part of it.
-    lighter = cv2.dilate(ground, _square(_EDGE_REACH))[outline]
-    darker = cv2.erode(ground, _square(_EDGE_REACH))[outline]
-    return bool(outline.any() and np.mean(darker < (1 - _LEAST_STEP) * lighter) > _LEAST_EDGE)
+def _edge_length(ground: Array, corners: Array) -> float:
+    """How much of the outline is in view, or 0 unless it is darker just outside, all round."""
+    sides = np.roll(corners, -1, axis=0) - corners
+    lengths = np.linalg.norm(sides, axis=1).clip(1)
+    outwards = sides[:, ::-1] * (1, -1) / lengths[:, None]
+    along = corners + np.linspace(0.05, 0.95, _EDGE_POINTS)[:, None, None] * sides
+    inner, outer = ((along + way * _EDGE_REACH * outwards).round().astype(int) for way in (-1, 1))
+    seen = _in_view(inner, ground.shape) & _in_view(outer, ground.shape)
+    if not seen.any():
+        return 0
+    paper, beside = (ground[tuple(points[seen].T[::-1])] for points in (inner, outer))
+    steps = 1 - beside / paper.clip(1)
+    least = max(_LEAST_STEP, np.median(steps) / 2)  # A shadow's edge is weaker than the paper's.
+    return float(seen.mean(0) @ lengths) if np.mean(steps > least) > _LEAST_EDGE else 0
 
 
-def _is_plain_beside(samples: Array, inside: Array) -> bool:
+def _in_view(points: Array, shape: tuple[int, ...]) -> Array:
+    return np.asarray(((points > 0) & (points < np.subtract(shape[::-1], 1))).all(-1))
+
+
+def _is_plain_beside(samples: Array, corners: Array) -> bool:
+    inside = cv2.fillConvexPoly(np.zeros_like(samples), corners.round().astype(np.int32), 1)
     beside = cv2.dilate(inside, _square(_EDGE_REACH)) == 0
     if not beside.any():
         return True
     errors = np.abs(samples - smooth_shade(samples, beside))[beside]
-    noise = np.median(errors)
-    return bool(np.count_nonzero(errors > 20 + 6 * min(noise, 6)) <= _MOST_DUST)
+    most = _GRAIN + _NOISE_REACH * min(np.median(errors), _MOST_NOISE)
+    return bool(np.count_nonzero(errors > most) <= _MOST_DUST)
 
 
 def _lies_loose(corners: Array, shape: tuple[int, ...]) -> bool:
     """Whether it is askew, with most of its corners in view, as paper on a desk is."""
     sides = np.abs(np.roll(corners, -1, axis=0) - corners)
     askew = sides.min(1) > _LEAST_TILT * sides.max(1)
-    in_view = ((corners > 0) & (corners < np.subtract(shape[::-1], 1))).all(1)
-    return bool(askew.sum() >= 2 and in_view.sum() >= 3)
+    return bool(askew.sum() >= 2 and _in_view(corners, shape).sum() >= 3)
 
 
 def _cut_out(grey: Image.Image, corners: Array) -> Image.Image:
