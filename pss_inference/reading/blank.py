@@ -2,13 +2,18 @@
 
 import cv2
 import numpy as np
+from PIL import Image
 
 from pss_inference.arrays import Array
+from pss_inference.reading.codes import find_codes
 from pss_inference.reading.layout import Layout
 from pss_inference.reading.loose_lines import find_lines, read_either_way_up
-from pss_inference.reading.marks import FAINT, Mark, Surface
+from pss_inference.reading.marks import Mark, Surface
 from pss_inference.reading.ocr.line_reader import LineReader
+from pss_inference.reading.sheet import fitted, to_ink
 
+# Contrasts are as a Mark has them, in 200ths of the paper's brightness.
+_FAINT, _USUALLY_FAINT = 50, 38  # The other side never shows as strongly as this, and seldom.
 _NOISE = 2  # What a scanner's grain adds to any steepness.
 _SHARP = 0.55  # Steepness over contrast. Ink on this side of the paper has edges as sharp as that.
 _SHARP_SMUDGE, _BLURRED_SMUDGE = 11, 20  # Contrasts below which a mark is only uneven paper.
@@ -21,7 +26,7 @@ _LEAST_BLURRED_MARKS, _FEW_SHARP = 30, 0.25
 _PANEL, _PICTURE = 8, 20
 
 
-def has_words(layout: Layout) -> bool:
+def _has_words(layout: Layout) -> bool:
     glyphs, size = layout.lines[:, 4], layout.lines[:, 5]
     needed = np.where(size >= 10, 4, 10)  # Small print is told from dirt only by its length.
     return bool(((glyphs >= needed) & (size <= 60)).any())
@@ -29,17 +34,18 @@ def has_words(layout: Layout) -> bool:
 
 def is_blank(surface: Surface, layout: Layout, reader: LineReader) -> bool:
     """The layout settles nearly every page, so that only the rest are searched for marks."""
-    return not has_words(layout) and is_bare(surface, reader)
+    return not _has_words(layout) and is_bare(surface, reader)
 
 
 def is_bare(surface: Surface, reader: LineReader) -> bool:
     """Whether it shows nothing but dirt and the print of its other side."""
-    if surface.is_dark or surface.broadest > _PICTURE or surface.marks_darker_than(FAINT):
+    if surface.is_dark or surface.broadest > _PICTURE or surface.marks_darker_than(_FAINT):
         return False
     if not (marks := surface.marks):
         return surface.broadest <= _PANEL
     # Faded print is as pale as show-through, but only show-through is mirrored or blurred.
-    direct, mirrored = _legibility_both_ways(surface, reader)
+    deepened = surface.deepened()
+    direct, mirrored = _legibility_both_ways(deepened, reader)
     if _reads_better(direct, mirrored).any():
         return False
     has_panel = surface.broadest > _PANEL
@@ -48,14 +54,35 @@ def is_bare(surface: Surface, reader: LineReader) -> bool:
     is_mirrored = (
         _reads_better(mirrored, direct).any() and (mirrored - direct).mean() > _CLEARLY_BETTER
     )
-    is_blurred = (
-        len(marks) >= _LEAST_BLURRED_MARKS and np.mean([*map(_is_sharp, marks)]) < _FEW_SHARP
-    )
-    return bool(is_mirrored or (is_blurred and not has_panel)) and not _has_mark_on_top(surface)
+    if (is_mirrored or (not has_panel and _is_blurred_print(marks))) and not _has_mark_on_top(
+        surface
+    ):
+        return True
+    return _is_back_of_separator(surface, deepened)
+
+
+def is_faded(surface: Surface, layout: Layout) -> bool:
+    """Whether its marks are mostly too faint to have come out as words on the sheet."""
+    if _has_words(layout) or surface.broadest > _PICTURE or not surface.marks:
+        return False
+    return bool(np.median([mark.contrast for mark in surface.marks]) < _FAINT)
 
 
 def _reads_better(one_way: Array, other_way: Array) -> Array:
     return np.asarray((one_way >= _LEGIBLE) & (one_way > other_way + _CLEARLY_BETTER))
+
+
+def _is_blurred_print(marks: list[Mark]) -> bool:
+    sharp = sum(map(_is_sharp, marks))
+    return len(marks) >= _LEAST_BLURRED_MARKS and sharp < _FEW_SHARP * len(marks)
+
+
+def _is_back_of_separator(surface: Surface, deepened: Array) -> bool:
+    """It may have no word to read in a mirror, but its code shows, and nothing is darker."""
+    if surface.marks_darker_than(_DARKER * surface.usual_contrast + _NOISE):
+        return False
+    pixels, paper = fitted(Image.fromarray(~deepened))
+    return bool(find_codes(pixels, to_ink(pixels, paper)))
 
 
 def _has_mark_on_top(surface: Surface) -> bool:
@@ -63,7 +90,8 @@ def _has_mark_on_top(surface: Surface) -> bool:
     measures = [(mark.contrast, mark.steepness) for mark in surface.marks]
     contrast, steepness = np.median(measures, axis=0)
     return any(
-        _is_sharp(mark) and mark.steepness > _STEEPER * steepness + _NOISE
+        (_is_sharp(mark) or mark.contrast > _USUALLY_FAINT)
+        and mark.steepness > _STEEPER * steepness + _NOISE
         for mark in surface.marks_darker_than(_DARKER * contrast + _NOISE)
     )
 
@@ -76,9 +104,9 @@ def _is_smudge(mark: Mark) -> bool:
     return mark.contrast < (_SHARP_SMUDGE if _is_sharp(mark) else _BLURRED_SMUDGE)
 
 
-def _legibility_both_ways(surface: Surface, reader: LineReader) -> tuple[Array, Array]:
+def _legibility_both_ways(deepened: Array, reader: LineReader) -> tuple[Array, Array]:
     """Of the starts of the longest lines: as they are, and in a mirror."""
-    lines = sorted(find_lines(surface.deepened()), key=lambda line: -line.glyphs)[:_LINES_TRIED]
+    lines = sorted(find_lines(deepened), key=lambda line: -line.glyphs)[:_LINES_TRIED]
     starts = [line.picture[:, : _HEIGHTS_READ * len(line.picture)] for line in lines]
     direct = [_legibility(start, reader) for start in starts]
     mirrored = [_legibility(cv2.flip(start, 1), reader) for start in starts]

@@ -28,7 +28,7 @@ _BEYOND_EDGE = 64  # Pixels of paper that are assumed past each edge.
 # Barcodes are looked for in cells of about a millimetre.
 _CELL = 8
 _DENSE = 62  # Of 255. A barcode is half ink, and a paragraph of text a sixth.
-_DENSE_OVERALL = 90  # Over a larger area, which takes in the wide spaces of a large code.
+_OVERALL, _DENSE_OVERALL = (7, 7), 90  # An area that takes in the wide spaces of a large code.
 _LEAST_CELLS, _LEAST_LENGTH, _QUIET_ZONE = 5, 8, 4
 _LARGE = 400  # Pixels. A larger code has bars wide enough to be read at half the size.
 _THINNEST, _LONGEST_STICKER = 36, 640  # Pixels.
@@ -94,8 +94,8 @@ def _dense_patches(ink: Array) -> Iterator[Array]:
     cells = shrink(small[: 2 * rows, : 2 * columns], columns, rows)
     dense = cv2.threshold(cv2.blur(cells, (3, 3)), _DENSE, 255, cv2.THRESH_BINARY)[1]
     dense = cv2.morphologyEx(dense, cv2.MORPH_OPEN, np.ones((_LEAST_CELLS,) * 2, np.uint8))
-    dense |= cv2.threshold(cv2.blur(cells, (7, 7)), _DENSE_OVERALL, 255, cv2.THRESH_BINARY)[1]
-    dense = cv2.morphologyEx(dense, cv2.MORPH_CLOSE, np.ones((7, 7), np.uint8))
+    dense[cv2.blur(cells, _OVERALL) > _DENSE_OVERALL] = 255
+    dense = cv2.morphologyEx(dense, cv2.MORPH_CLOSE, np.ones(_OVERALL, np.uint8))
     outlines, _ = cv2.findContours(dense, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
     for outline in outlines:
         if max(cv2.boundingRect(outline)[2:]) >= _LEAST_LENGTH:
@@ -124,7 +124,7 @@ def _read(pixels: Array, area: cv2.typing.RotatedRect, speck: int) -> Array | No
     centre, sides, angle = area
     scale = 0.5 if min(sides) > _LARGE else 1
     size = [round(scale * (side + 2 * _QUIET_ZONE * _CELL)) for side in sides]
-    matrix = cv2.getRotationMatrix2D(centre, angle, scale)
+    matrix: Array = cv2.getRotationMatrix2D(centre, angle, scale)
     matrix[:, 2] += np.floor_divide(size, 2) - centre
     crop = cv2.warpAffine(pixels, matrix, size, borderValue=(255,))
     crop = cv2.medianBlur(crop, speck)

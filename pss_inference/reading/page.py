@@ -3,7 +3,7 @@
 from PIL import Image
 
 from pss_inference.page_data import Blank, ReadPage, Separator
-from pss_inference.reading.blank import has_words, is_blank
+from pss_inference.reading.blank import is_blank, is_faded
 from pss_inference.reading.codes import find_codes
 from pss_inference.reading.head_and_foot import read_head_and_foot
 from pss_inference.reading.layout import find_glyphs
@@ -40,7 +40,7 @@ def read_image(
             return Separator()
         if not codes and is_blank(surface, layout, ocr):
             return Blank()
-    if not has_words(layout) and surface.is_faded:
+    if is_faded(surface, layout):
         ink = to_sheet(Image.fromarray(~surface.deepened()), hairlines=every_line)
         layout = find_glyphs(ink)
     # A text layer is addressed by shares of the whole page, which the sheet must then match.

@@ -24,6 +24,8 @@ _TITLES = (
 )
 _LIKE_TITLE = 88
 _HEADINGS_TRIED = 3
+_TITLE_SIZE = 15  # Pixels at half size, or nearly 4 mm.
+_NEARLY_ALL = 0.8
 _CAPTION_REACH = 56  # Pixels, or 7 mm. What is this near to a barcode is part of its label.
 _BARS_REACH = 24
 
@@ -48,6 +50,9 @@ def _has_title(ink: Array, reader: LineReader) -> bool:
     # At half the size, a title's strokes are too short to be taken for rules.
     half = shrink(ink, ink.shape[1] // 2, ink.shape[0] // 2)
     for line in sorted(find_lines(half), key=lambda line: -line.size)[:_HEADINGS_TRIED]:
+        # Small print that says so may be the label of a code on a document, unless it is alone.
+        if line.size < _TITLE_SIZE and line.picture.sum() < _NEARLY_ALL * half.sum():
+            continue
         letters = re.sub("[^a-z]", "", read_either_way_up(line.picture, reader).text.lower())
         if any(fuzz.ratio(letters, title) >= _LIKE_TITLE for title in _TITLES):
             return True

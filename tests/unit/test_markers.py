@@ -87,8 +87,21 @@ def test_bars_beside_much_print_cut_and_only_a_title_leaves_the_page_out(angle):
     assert read_image(page.rotate(angle, expand=True), Reader()) == Separator()
 
 
-def test_a_real_separator_sheet_is_left_out_when_faxed_and_specked(shared):
+def test_a_form_whose_bars_are_labelled_is_kept():
+    page = written(sheet_with("nwnw"), ["PATCH T", "Claim 4471", "Approved"])
+    assert read_image(page, Reader()).has_separator_code
+
+
+@pytest.mark.parametrize("code", ["nwnw", QR_CODE])
+def test_the_back_of_a_separator_sheet_is_blank_unless_it_is_written_on(code):
+    back = back_of(sheet_with(code))
+    assert read_image(back, Reader()) == Blank()
+    assert isinstance(read_image(written(back, ["Received 3 March"], 180), Reader()), Reading)
+
+
+def test_a_real_separator_sheet_is_left_out_when_faxed_and_specked_as_is_its_back(shared):
     sheet = load_page(shared / "scanner-files/patch-code-t-middle.pdf", 1)
+    assert read_image(back_of(sheet), Reader()) == Blank()
     fax = np.asarray(sheet.resize((sheet.width, sheet.height // 2), Image.Resampling.BOX)) > 150
     fax ^= np.random.default_rng(0).random(fax.shape) < 0.01
     assert read_image(Image.fromarray(fax).convert("L").resize(sheet.size), Reader()) == Separator()
