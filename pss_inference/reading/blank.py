@@ -16,14 +16,14 @@ from pss_inference.reading.sheet import fitted, to_ink
 _FAINT, _USUALLY_FAINT = 50, 38  # The other side never shows as strongly as this, and seldom.
 _NOISE = 2  # What a scanner's grain adds to any steepness.
 _SHARP = 0.55  # Steepness over contrast. Ink on this side of the paper has edges as sharp as that.
-_SHARP_SMUDGE, _BLURRED_SMUDGE = 11, 20  # Contrasts below which a mark is only uneven paper.
+_SHARP_SMUDGE, _BLURRED_SMUDGE = 11, 14  # Contrasts below which a mark is only uneven paper.
 _DARKER, _STEEPER = 1.2, 1.4  # Than show-through, for a mark to stand out from it.
 _LINES_TRIED, _HEIGHTS_READ = 4, 8
 _LEGIBLE, _CLEARLY_BETTER = 70, 15  # In the confidence of OCR.
 _LEAST_LETTERS = 5
 _LEAST_BLURRED_MARKS, _FEW_SHARP = 30, 0.25
 # Millimetres. A solid patch is no blurred type, and a large one is kept even among mirrored type.
-_PANEL, _PICTURE = 8, 20
+_PANEL, _PICTURE = 6, 20
 
 
 def _has_words(layout: Layout) -> bool:

@@ -16,6 +16,7 @@ _SMALLEST, _LARGEST = 0.03, 0.88
 _LEAST_STEP = 0.04  # Paper is lighter than what it lies on by this share, or more.
 _LEVELS = (0.12, 0.25, 0.5, 0.75)  # Where to part the two, from the darkest to the lightest.
 _LEAST_FILL = 0.93  # Of its four-sided outline, which leaves room for a curl or a thumb.
+_LEAST_TAPER = 0.6  # Of a side to the opposite one. No page is photographed at a steeper angle.
 _EDGE_REACH = 3  # Samples. The paper's edge, with its blur and shadow, is no wider to either side.
 _TRIM = 0.75  # Samples. The corners are no surer than this, and a sliver of desk reads as print.
 _EDGE_POINTS, _LEAST_EDGE = 25, 0.85  # Points on each side, and the share that must show a step.
@@ -83,8 +84,16 @@ def _four_corners(outline: Array) -> Array | None:
         return None
     x, y = (corners - corners.mean(0)).T
     clockwise = corners[np.argsort(np.arctan2(y, x))]
-    rightwards = (np.roll(clockwise, -1, axis=0) - clockwise).T
-    return np.roll(clockwise, -np.abs(np.arctan2(rightwards[1], rightwards[0])).argmin(), axis=0)
+    across, down = _sides(clockwise).T
+    lengths = np.hypot(across, down)
+    if (lengths <= _LEAST_TAPER * np.roll(lengths, 2)).any():
+        return None
+    return np.roll(clockwise, -np.abs(np.arctan2(down, across)).argmin(), axis=0)
+
+
+def _sides(corners: Array) -> Array:
+    """(4, 2): the way from each corner to the next."""
+    return np.asarray(np.roll(corners, -1, axis=0) - corners)
 
 
 def _square(reach: int) -> Array:
@@ -93,7 +102,7 @@ def _square(reach: int) -> Array:
 
 def _edge_length(ground: Array, corners: Array) -> float:
     """How much of the outline is in view, or 0 unless it is darker just outside, all round."""
-    sides = np.roll(corners, -1, axis=0) - corners
+    sides = _sides(corners)
     lengths = np.linalg.norm(sides, axis=1).clip(1)
     outwards = sides[:, ::-1] * (1, -1) / lengths[:, None]
     along = corners + np.linspace(0.05, 0.95, _EDGE_POINTS)[:, None, None] * sides
@@ -123,13 +132,13 @@ def _is_plain_beside(samples: Array, corners: Array) -> bool:
 
 def _lies_loose(corners: Array, shape: tuple[int, ...]) -> bool:
     """Whether it is askew, with most of its corners in view, as paper on a desk is."""
-    sides = np.abs(np.roll(corners, -1, axis=0) - corners)
+    sides = np.abs(_sides(corners))
     askew = sides.min(1) > _LEAST_TILT * sides.max(1)
     return bool(askew.sum() >= 2 and _in_view(corners, shape).sum() >= 3)
 
 
 def _cut_out(grey: Image.Image, corners: Array) -> Image.Image:
-    top, right, bottom, left = np.linalg.norm(np.roll(corners, -1, axis=0) - corners, axis=1)
+    top, right, bottom, left = np.linalg.norm(_sides(corners), axis=1)
     width, height = round((top + bottom) / 2), round((left + right) / 2)
     flat = np.array([(0, 0), (width, 0), (width, height), (0, height)], np.float32)
     matrix = cv2.getPerspectiveTransform(corners.astype(np.float32), flat)

@@ -63,7 +63,9 @@ def test_printed_panels_are_neither_a_desk_nor_a_shadow(sample):
     ImageDraw.Draw(banner).text((200, 1900), LINES[0], 255, FONT)
     shaded.paste(200, (200, 900, 1500, 2000))
     picture.paste(Image.radial_gradient("L").resize((1300, 1100)), (200, 900))
-    for page in (banner, shaded, picture, sample.pages[0].convert("L")):
+    wedge = Image.new("L", (1700, 2200), 0)
+    ImageDraw.Draw(wedge).polygon([(100, 300), (1500, 1000), (1500, 1100), (150, 1900)], 255)
+    for page in (banner, shaded, picture, wedge, sample.pages[0].convert("L")):
         assert evenly_lit(find_paper(page).grey) is page
 
 
