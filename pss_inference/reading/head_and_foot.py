@@ -5,6 +5,7 @@ import numpy as np
 
 from pss_inference.arrays import Array
 from pss_inference.page_data import Reading
+from pss_inference.reading.ocr.direction import is_right_to_left
 from pss_inference.reading.sheet import quarter, shrink
 from pss_inference.reading.upright import Box, Upright, line_box
 
@@ -50,8 +51,13 @@ def read_head_and_foot(sheet: Upright, every_line: bool = False) -> Reading:
         "glyphs": np.array(squares, np.uint8).reshape(-1, GLYPH_SIDE, GLYPH_SIDE),
         "sizes": sample[:, 2:],
     }
-    lines = tuple(ELISION.join(read.text for read in line) for line in reads)
+    lines = tuple(_joined([read.text for read in line]) for line in reads)
     return Reading(arrays=arrays, lines=lines, turn=sheet.turn_to_show(texts))
+
+
+def _joined(pieces: list[str]) -> str:
+    """The pieces of a line, which are given from left to right, in the order of reading."""
+    return ELISION.join(pieces[::-1] if is_right_to_left("".join(pieces)) else pieces)
 
 
 def _choose(boxes: Array, page_height: int) -> set[int]:

@@ -52,13 +52,15 @@ class Upright:
     def turn_to_show(self, texts: Sequence[Text]) -> int:
         """Degrees. A drawing or handwriting gives no proof of its way up, and is left alone.
 
-        Legible text is the proof. Print in a script that the reader lacks has next to none, and
-        goes to Tesseract's test of shapes, which takes ten times as long as a whole reading.
+        Legible text is the proof. Print in a script that the reader lacks has next to none.
+        Tesseract's test of shapes takes ten times as long as a whole reading, so under the
+        default languages it is kept for pages that show some sign of being turned.
         """
         legible = sum(len(text) for text, sure in texts if sure >= 70 and len(text) >= 4)
         if legible >= max(12, _LEGIBLE_SHARE * sum(len(text) for text, _ in texts)):
             return 90 * self.quarter_turns
-        if len(self.layout.glyphs) < _GLYPHS_TO_TEST:
+        seems_upright = self.reader.is_latin and not self.quarter_turns
+        if seems_upright or len(self.layout.glyphs) < _GLYPHS_TO_TEST:
             return 0
         further = turn_by_shapes(Image.fromarray(self.layout.print == 0), _DPI)
         return 0 if further is None else (90 * self.quarter_turns + further) % 360

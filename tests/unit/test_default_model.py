@@ -91,14 +91,14 @@ def test_any_picture_gets_a_probability_that_survives_the_table(model, sample, s
     if isinstance(reading := read_image(image, Reader()), Reading):
         (page,) = model.encode([prepare(reading)])
         stored = Features.model_validate_json(page.model_dump_json())
-        assert 0 <= model.judge([page], page)[0] == model.judge([stored], page)[0] <= 1
+        assert 0 <= model.judge([page], page, None)[0] == model.judge([stored], page, None)[0] <= 1
 
 
 @pytest.mark.parametrize("device", ["cpu", "cuda"])
 def test_half_precision_gives_the_probabilities_of_full(model, sample, device):
     def probabilities(model):
         pages = model.encode(readings)
-        return [model.judge([a], b)[0] for a, b in pairwise(pages)]
+        return [model.judge([a], b, None)[0] for a, b in pairwise(pages)]
 
     if device == "cuda" and not torch.cuda.is_available():
         pytest.skip("needs a CUDA device")

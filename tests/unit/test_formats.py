@@ -9,6 +9,7 @@ import pytest
 
 from pss_inference.errors import PssError
 from pss_inference.models.default.comparison import compare
+from pss_inference.models.default.fusion import window_groups
 from pss_inference.models.default.preparation import prepare
 from pss_inference.models.manifest import read_manifest
 from pss_inference.models.model import load_model
@@ -32,7 +33,7 @@ from tests.support.released import FORMATS, RELEASE, RESULTS, STACK, adapted_mod
 def test_a_model():
     model = load_model(FORMATS / "model-1")
     a, b = model.encode([Reading(arrays={}, lines=(text,)) for text in ("Page 1", "Page 2 of 3")])
-    assert 0 < model.judge([a], b)[0] < 1 and len(b.arrays["words"])
+    assert 0 < model.judge([a], b, None)[0] < 1 and len(b.arrays["words"])
 
 
 def test_a_table_entry(tmp_path):
@@ -96,7 +97,7 @@ def encoded(model):
 
 
 def test_an_adapted_model_gives_the_probabilities_that_it_gave(model, encoded):
-    found = [model.judge(encoded[max(n - 2, 0) : n], encoded[n])[0] for n in range(1, 10)]
+    found = [model.judge(encoded[max(n - 2, 0) : n], encoded[n], None)[0] for n in range(1, 10)]
     assert found == pytest.approx(RESULTS["probabilities"], abs=0.03)
 
 
@@ -105,7 +106,8 @@ def test_each_released_feature_group_means_what_it_meant(adapted, model):
     lines = gzip.decompress((RELEASE / "readings.jsonl.gz").read_bytes()).splitlines()
     pages = model.encode([prepare(Reading.model_validate_json(line)) for line in lines])
     groups = read_manifest(adapted).features["fusion"]
-    (found,) = model.fusion_input(pages, np.array([[0, 1, 2]]), compare(*pages[1:], groups))
+    values = window_groups(model.stack(pages), np.array([[0, 1, 2]]), compare(*pages[1:], groups))
+    (found,) = model.fusion_input(values)
     ends = np.cumsum([group.size for group in groups])
     recorded = np.split(np.load(RELEASE / "fusion-input.npy"), ends[:-1])
     for group, now, then in zip(groups, np.split(found, ends[:-1]), recorded, strict=True):
