@@ -84,7 +84,7 @@ def publish(
     kafka: options.KafkaOptions,
     stream: Annotated[str | None, option("stream", "Its name. Default: the file's.")] = None,
 ) -> None:
-    """Send scans to Kafka, a page a record."""
+    """Send scans to Kafka."""
     import asyncio
 
     from streams.kafka import publisher

@@ -1,14 +1,14 @@
-"""What encoding makes of a page: its features, or the reason why it has none."""
+"""What encoding makes of a page: its features or the reason why it has none, and its extras."""
 
 import traceback
 from base64 import b64decode, b64encode
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import Annotated, Self
+from typing import Annotated, Literal, Self
 
 import numpy as np
 import safetensors.numpy
-from pydantic import BaseModel, PlainSerializer, PlainValidator
+from pydantic import BaseModel, Field, PlainSerializer, PlainValidator
 
 from pss_inference.arrays import Arrays
 
@@ -76,6 +76,25 @@ class Unanalysed:
             f"its analysis failed with {kind}",
             f"Traceback (most recent call last):\n{frames}{kind}",
         )
+
+
+Span = tuple[int, int]  # The first and the last of some pages.
+
+
+class Extra(BaseModel, frozen=True):
+    """Something that came with pages and is not one of them, such as a signature."""
+
+    kind: Literal["signature", "xfa", "tags", "attachments", "link", "member", "page"]
+    what: str
+    pages: Span = Field(description="The first and last page that it came with")
+    needs: Span | None = Field(
+        default=None, description="The pages that a document must hold to keep it, if any can"
+    )
+
+    def shifted(self, by: int) -> Self:
+        pages = self.pages[0] + by, self.pages[1] + by
+        needs = self.needs and (self.needs[0] + by, self.needs[1] + by)
+        return self.model_copy(update={"pages": pages, "needs": needs})
 
 
 ReadPage = Reading | Blank | Separator

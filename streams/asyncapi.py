@@ -9,7 +9,7 @@ from pydantic.json_schema import models_json_schema
 
 from pss_inference.segmentation.events import EVENT_TYPES
 from streams.kafka.names import Names
-from streams.kafka.records import CLOUDEVENT, END, PAGE, SCAN
+from streams.kafka.records import CLOUDEVENT, END, LEFT_OUT, PAGE, REASON, SCAN
 from streams.worker.entry import DeadLetter
 
 _topic = Names().topic
@@ -19,6 +19,8 @@ _PAGE_HEADERS = {
     PAGE: "The number of the record's first page, from 1",
     END: "true closes the stream after this record",
     SCAN: "Any text that differs each time a stack is scanned on purpose",
+    REASON: "On an empty record: why its page could not be sent",
+    LEFT_OUT: "A JSON list of Extra: what the value lacks, with its pages counted from 0",
 }
 
 
@@ -48,7 +50,7 @@ def document() -> dict[str, Any]:
         "contentType": "application/octet-stream",
         "bindings": _KEYED,
         "headers": {"type": "object", "properties": headers},
-        "payload": {"type": "string", "format": "binary", "description": "TIFF, JPEG, PNG or PDF"},
+        "payload": {"type": "string", "format": "binary", "description": "A scan or a container"},
     }
     channels = {
         _PAGES: {"page": page},

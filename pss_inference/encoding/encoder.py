@@ -17,7 +17,8 @@ from pss_inference.models.registry import RECIPES, Device
 from pss_inference.page_data import EncodedPage, Reading, ReadPage, Rejected, Unanalysed
 from pss_inference.reading.ocr.tesseract import language_files
 from pss_inference.reading.settings import LANGUAGES, Reader
-from pss_inference.scans.opening import ScanData, count_pages, is_single_picture
+from pss_inference.scans.contents import Contents, contents_of
+from pss_inference.scans.formats import ScanData, is_single_picture
 
 # Enough to keep the pool busy while torch loads, and few enough to bound memory.
 _PAGES_AHEAD_PER_PROCESS = 32
@@ -81,13 +82,17 @@ class Encoder:
         for future in warming:
             future.result()
 
-    def count(self, data: ScanData) -> int | Rejected:
+    def contents(self, data: ScanData) -> Contents | Rejected:
+        if is_single_picture(data):
+            return Contents(1)
         try:
-            return (
-                1 if is_single_picture(data) else self._counter.submit(count_pages, data).result()
-            )
+            return self._counter.submit(contents_of, data).result()
         except UnreadableError as error:
             return Rejected(str(error))
+
+    def count(self, data: ScanData) -> int | Rejected:
+        contents = self.contents(data)
+        return contents if isinstance(contents, Rejected) else contents.pages
 
     def submit(self, data: ScanData, index: int) -> Future[EncodedPage]:
         result: Future[EncodedPage] = Future()

@@ -2,8 +2,9 @@
 
 import logging
 import os
-from collections.abc import Iterator, Sequence
-from pathlib import Path
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from pathlib import Path, PurePath
+from typing import TypeVar
 
 from natsort import natsorted, ns
 
@@ -11,6 +12,7 @@ from pss_inference.errors import PssError
 
 log = logging.getLogger(__name__)
 
+T = TypeVar("T")
 _SYSTEM_FILES = {"thumbs.db", "desktop.ini"}
 _SIDECARS = {".json", ".xml", ".txt", ".csv", ".hocr", ".md5"}  # Beside a file of the same name.
 
@@ -29,7 +31,11 @@ def scan_files(path: Path) -> list[Path]:
         log.warning("%s", advice)
     if not files:
         raise PssError(f"{path}: the folder holds no files")
-    return natsorted(files, key=lambda file: file.name, alg=ns.IGNORECASE)
+    return in_natural_order(files, lambda file: file.name)
+
+
+def in_natural_order(files: Iterable[T], name: Callable[[T], str]) -> list[T]:
+    return natsorted(files, key=name, alg=ns.IGNORECASE)
 
 
 def find_files(folders: Sequence[Path]) -> list[Path]:
@@ -61,7 +67,7 @@ def _listing(folder: Path) -> tuple[list[Path], list[Path]]:
     return kept, [entry for entry in entries if entry.is_dir()]
 
 
-def is_system_file(path: Path) -> bool:
+def is_system_file(path: PurePath) -> bool:
     return path.name.startswith(".") or path.name.lower() in _SYSTEM_FILES
 
 

@@ -1,11 +1,13 @@
 """A clerk's verdict on a cut, as the documents that it replaces and those that follow from it."""
 
 import uuid
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import Literal, NamedTuple
 
 from pss_inference.errors import PssError
-from pss_inference.segmentation.documents import MAX_DOCUMENT
+from pss_inference.page_data import Extra
+from pss_inference.segmentation import extras
+from pss_inference.segmentation.documents import MAX_DOCUMENT, Page
 from pss_inference.segmentation.events import DocumentCompleted, DocumentCorrected
 
 Verdict = Literal["split", "join", "accept"]
@@ -44,8 +46,9 @@ def undo(documents: Documents, page: int, before: Documents, revision: int) -> D
 def _split(document: DocumentCompleted, page: int) -> _Replacement:
     pages, doubts = document.pages, document.review_pages
     cut = [one.number for one in pages].index(page)
-    first = document.with_pages(pages[:cut], [doubt for doubt in doubts if doubt < page])
-    second = document.with_pages(pages[cut:], [doubt for doubt in doubts if doubt > page])
+    before, after = extras.divided(document.source.extras, page)
+    first = _made_from([document], pages[:cut], [one for one in doubts if one < page], before)
+    second = _made_from([document], pages[cut:], [one for one in doubts if one > page], after)
     return _Replacement("split", [document], [first, second])
 
 
@@ -57,7 +60,26 @@ def _join(earlier: Documents, second: DocumentCompleted, page: int) -> _Replacem
     if pages[-1].number - pages[0].number >= MAX_DOCUMENT:
         raise PssError(f"a document cannot span more than {MAX_DOCUMENT:,} pages")
     doubts = {*first.review_pages, *second.review_pages} - {page}
-    return _Replacement("join", [first, second], [first.with_pages(pages, doubts)])
+    both = [*dict.fromkeys(first.source.extras + second.source.extras)]
+    return _Replacement("join", [first, second], [_made_from([first, second], pages, doubts, both)])
+
+
+def _made_from(
+    old: Documents, pages: Sequence[Page], doubts: Collection[int], own: Sequence[Extra]
+) -> DocumentCompleted:
+    """What the correction itself costs, such as a signature, needs review in its turn."""
+    known = {
+        extra
+        for document in old
+        for extra in extras.doubts(document.source.extras, _numbers(document.pages))
+    }
+    found = extras.doubts(own, _numbers(pages))
+    new = {page for extra, page in found.items() if extra not in known}
+    return old[0].with_pages(pages, {*doubts, *new}, own)
+
+
+def _numbers(pages: Sequence[Page]) -> list[int]:
+    return [page.number for page in pages]
 
 
 def _accept(documents: Documents, holder: DocumentCompleted | None, page: int) -> _Replacement:

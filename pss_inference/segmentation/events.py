@@ -7,11 +7,17 @@ from typing import Annotated, Any, ClassVar, Literal, Self
 from pydantic import BaseModel, Field, model_validator
 from pydantic.json_schema import SkipJsonSchema
 
+from pss_inference.page_data import Extra
 from pss_inference.segmentation.documents import Page, Place
+from pss_inference.segmentation.extras import LeftOut, concerning, left_out
 
 CloseReason = Literal["end", "idle"]
 # Ids name files, so one that came from the bus must not be able to hold a path.
 Id = Annotated[str, Field(pattern=r"^[\w-]{0,80}$")]
+
+
+def _is_empty(value: Collection[object]) -> bool:
+    return not value
 
 
 class Position(BaseModel, frozen=True):
@@ -32,6 +38,9 @@ class Source(BaseModel, frozen=True):
     first: Position
     last: Position
     pages: tuple[Place, ...] = Field(description="The offset and index of each page that it holds")
+    extras: tuple[Extra, ...] = Field(
+        default=(), description="What came with the pages", exclude_if=_is_empty
+    )
 
 
 class Event(BaseModel, frozen=True):
@@ -112,6 +121,9 @@ class DocumentCompleted(DocumentEvent, frozen=True):
     omitted: tuple[int, ...] = Field(description="Pages in its range that it does not hold")
     blank: tuple[int, ...]
     turned: dict[int, int] = Field(description="Page to the clockwise degrees that right it")
+    left_out: tuple[LeftOut, ...] = Field(
+        default=(), description="What came with its pages, and is not in it", exclude_if=_is_empty
+    )
     source: Source
 
     @model_validator(mode="after")
@@ -137,9 +149,11 @@ class DocumentCompleted(DocumentEvent, frozen=True):
             return None
         return next((page for page in self.pages if page.number == number), None)
 
-    def with_pages(self, pages: Sequence[Page], review_pages: Collection[int]) -> Self:
+    def with_pages(
+        self, pages: Sequence[Page], review_pages: Collection[int], extras: Sequence[Extra]
+    ) -> Self:
         """A copy, under the same id, that holds other pages of the stream."""
-        fields = document_fields(pages, sorted(review_pages), self.source.partition)
+        fields = document_fields(pages, sorted(review_pages), self.source.partition, extras)
         return self.model_copy(update=fields)
 
 
@@ -147,13 +161,16 @@ def document_fields(
     pages: Sequence[Page],
     review_pages: Sequence[int],
     partition: int,
+    extras: Sequence[Extra],
     ends: tuple[Page, Page] | None = None,
 ) -> dict[str, Any]:
     """A list of pages as the fields of `DocumentCompleted`, whose `pages` gives it back.
 
     `ends` are the first and last page of the range, if those are not among the pages held.
     """
-    (first, last), held = ends or (pages[0], pages[-1]), {page.number for page in pages}
+    numbers = [page.number for page in pages]
+    (first, last), held = ends or (pages[0], pages[-1]), set(numbers)
+    extras = concerning(extras, numbers)
     return {
         "first_page": first.number,
         "last_page": last.number,
@@ -162,11 +179,13 @@ def document_fields(
         "omitted": tuple(n for n in range(first.number, last.number + 1) if n not in held),
         "blank": tuple(page.number for page in pages if page.blank),
         "turned": {page.number: page.rotation for page in pages if page.rotation},
+        "left_out": left_out(extras, numbers),
         "source": Source(
             partition=partition,
             first=Position.of(first.source),
             last=Position.of(last.source),
             pages=tuple(page.source for page in pages),
+            extras=extras,
         ),
     }
 
@@ -229,6 +248,9 @@ class StreamClosed(Event, frozen=True):
     pages: int
     documents: int
     reason: CloseReason
+    left_out: tuple[LeftOut, ...] = Field(
+        default=(), description="What was left out after the last document", exclude_if=_is_empty
+    )
 
 
 EVENT_TYPES: dict[str, type[Event]] = {

@@ -5,7 +5,15 @@ from typing import Protocol
 
 from pydantic import BaseModel
 
-from pss_inference.page_data import Blank, EncodedPage, Features, Rejected, Separator, Unanalysed
+from pss_inference.page_data import (
+    Blank,
+    EncodedPage,
+    Extra,
+    Features,
+    Rejected,
+    Separator,
+    Unanalysed,
+)
 from pss_inference.segmentation.documents import MAX_DOCUMENT, OpenDocument, Page, Place
 from pss_inference.segmentation.events import (
     CloseReason,
@@ -18,6 +26,7 @@ from pss_inference.segmentation.events import (
     StreamClosed,
     document_fields,
 )
+from pss_inference.segmentation.extras import doubts, is_between_files, left_out, with_extras
 
 CONTEXT_PAGES = 2
 
@@ -56,6 +65,7 @@ class StreamState(BaseModel):
     context: tuple[Features, ...] = ()
     context_places: tuple[Place, ...] = ()  # So that another model can encode them again.
     document: OpenDocument | None = None
+    extras: tuple[Extra, ...] = ()  # Of the pages since the last completed document.
 
 
 def step(
@@ -64,10 +74,16 @@ def step(
     page: EncodedPage,
     source: Place,
     number: int | None = None,
+    extras: Sequence[Extra] = (),
 ) -> tuple[StreamState, list[Event]]:
-    """Take the stream's next page. A `number` past the next one marks those between as missing."""
-    change = _Change(state)
-    change.take(model, page, Page(number or state.last_page + 1, source))
+    """Take the stream's next page. A `number` past the next one marks those between as missing.
+
+    The pages of its `extras` count from this one.
+    """
+    change, number = _Change(state), number or state.last_page + 1
+    change.extras = [extra.shifted(number) for extra in extras]
+    change.take(model, page, Page(number, source))
+    change.state.extras = with_extras(change.state.extras, change.extras)
     return change.state, change.events
 
 
@@ -83,7 +99,8 @@ def close(state: StreamState, reason: CloseReason) -> list[Event]:
     """The last events of a stream."""
     change = _Change(state)
     change.complete()
-    change.emit(StreamClosed, pages=state.pages, documents=change.state.documents, reason=reason)
+    counts = {"pages": state.pages, "documents": change.state.documents}
+    change.emit(StreamClosed, **counts, reason=reason, left_out=left_out(change.state.extras))
     return change.events
 
 
@@ -94,6 +111,7 @@ class _Change:
         document = state.document.model_copy() if state.document else None
         self.state = state.model_copy(update={"document": document})
         self.events: list[Event] = []
+        self.extras: list[Extra] = []  # Of the page in hand, whose document is not yet known.
 
     def emit(self, kind: type[Event], **data: object) -> None:
         names = {name: getattr(self.state, name) for name in ("stream", "stream_id", "continues")}
@@ -145,13 +163,17 @@ class _Change:
 
     def skip(self, page: Page, reason: str) -> None:
         self.end_at_separator()
-        self.emit(PageSkipped, page=page.number, reason=reason)
+        self.leave_out(PageSkipped, page, reason)
+
+    def leave_out(self, kind: type[Event], page: Page, reason: str) -> None:
+        self.extras.append(Extra(kind="page", what=reason, pages=(page.number, page.number)))
+        self.emit(kind, page=page.number, reason=reason)
 
     def reject(self, content: Rejected, page: Page) -> OpenDocument:
         document = self.extend_range(page)
         document.ends_unread = True
         document.mark_for_review(page.number)
-        self.emit(PageRejected, page=page.number, reason=content.reason)
+        self.leave_out(PageRejected, page, content.reason)
         return document
 
     def keep_unanalysed(self, content: Unanalysed, page: Page) -> OpenDocument:
@@ -183,6 +205,8 @@ class _Change:
             self.remember(model, features, page)
             return self.keep_unanalysed(Unanalysed.from_error(error), page)
         self.remember(model, features, page)
+        if is_between_files([*state.extras, *self.extras], page.number):
+            probability = max(probability, 0.5)  # A join is then left to a clerk.
 
         # A page that the model could not look at may have been the real first page.
         is_sure = max(probability, 1 - probability) >= model.review_below
@@ -237,5 +261,9 @@ class _Change:
             document.mark_for_review(document.first_page)
             self.start(document, 1.0)
         ends = Page(document.first_page, document.first), Page(document.last_page, document.last)
-        fields = document_fields(document.pages, document.review_pages, self.state.partition, ends)
+        extras, self.state.extras = self.state.extras, ()
+        for doubt in doubts(extras, [page.number for page in document.pages]).values():
+            document.mark_for_review(doubt)
+        marked, partition = document.review_pages, self.state.partition
+        fields = document_fields(document.pages, marked, partition, extras, ends)
         self.emit(DocumentCompleted, document=document.id, **fields)

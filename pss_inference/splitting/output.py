@@ -13,11 +13,19 @@ from pydantic import BaseModel
 
 from pss_inference.encoding.encoder import Encoder
 from pss_inference.errors import UnreadableError
-from pss_inference.pdf.builder import PageFile, PdfOptions, page_files, write_pdf
+from pss_inference.pdf.builder import PageFile, PdfOptions, left_out, page_files, write_pdf
 from pss_inference.pdf.folder import PdfFolder
 from pss_inference.pdf.naming import file_name
 from pss_inference.segmentation.documents import Page
-from pss_inference.segmentation.events import DocumentCompleted, Event, PageRejected
+from pss_inference.segmentation.events import (
+    DocumentCompleted,
+    DocumentStarted,
+    Event,
+    PageRejected,
+    StreamClosed,
+)
+from pss_inference.segmentation.extras import LeftOut, doubts, phrase
+from pss_inference.splitting.inputs import InputFile
 from pss_inference.splitting.stacks import Stack, split
 from pss_inference.storage.files import HIDDEN
 
@@ -39,6 +47,10 @@ class Written(BaseModel, frozen=True):
     size: int
     pages: tuple[int, ...]  # Those in the file, by number in the stream.
     document: DocumentCompleted
+    left_out: tuple[LeftOut, ...] = ()
+    # With these, a correction is built as this PDF was. The files go by their offsets.
+    options: PdfOptions = PdfOptions()
+    inputs: dict[int, InputFile] = {}
 
     def record_in(self, folder: Path, anew: bool = False) -> None:
         path = folder / HIDDEN / f"{self.document.stream_id}.jsonl"
@@ -47,8 +59,9 @@ class Written(BaseModel, frozen=True):
 
     def line(self, folder: Path) -> str:
         line = f"{folder / self.file}\tpages {self.document.first_page}-{self.document.last_page}"
-        doubts = ", ".join(map(str, self.document.review_pages))
-        return f"{line}\treview page {doubts}" if doubts else line
+        if self.document.review_pages:
+            line += f"\treview page {', '.join(map(str, self.document.review_pages))}"
+        return f"{line}\t{phrase(self.left_out)}" if self.left_out else line
 
 
 def write_document(
@@ -63,7 +76,47 @@ def write_document(
     shortcomings = write_pdf(files, staged, options)
     size, numbers = staged.stat().st_size, tuple(page.number for page in pages)
     name = folder.file(staged, file_name(document))
-    return Written(file=name, size=size, pages=numbers, document=document), shortcomings
+    lacking = tuple(left_out(document, numbers))
+    written = Written(
+        file=name, size=size, pages=numbers, document=document, left_out=lacking, options=options
+    )
+    return written, shortcomings
+
+
+@dataclass
+class _Pending:
+    """A document that the pool is writing."""
+
+    document: DocumentCompleted
+    inputs: dict[int, InputFile]
+    result: Future[tuple[Written, list[str]]]
+    # What was left out after it, once it is known whether it is its stream's last.
+    trailing: tuple[LeftOut, ...] | None = None
+
+    @property
+    def is_ready(self) -> bool:
+        return self.trailing is not None and self.result.done()
+
+
+def _begin(
+    encoder: Encoder,
+    stack: Stack,
+    document: DocumentCompleted,
+    folder: PdfFolder,
+    options: PdfOptions,
+) -> _Pending:
+    inputs = {
+        offset: InputFile.of(stack.files[offset], stack.digests[offset])
+        for offset in dict.fromkeys(offset for offset, _ in document.source.pages)
+    }
+    if doubts(document.source.extras, [page.number for page in document.pages]):
+        for file in inputs.values():
+            file.keep_copy(folder.path)
+    pages = options.included(document)
+    work = page_files(document, pages, stack.files.__getitem__), pages, document, folder, options
+    return _Pending(
+        document, inputs, encoder.pool.submit(write_document, *work, time_scale=len(pages))
+    )
 
 
 def split_to_folder(
@@ -76,20 +129,23 @@ def split_to_folder(
     """Events as they are decided, and documents as the pool writes them."""
     folder, options = PdfFolder(Path(out)), options or PdfOptions()
     folder.create()
-    writing: deque[tuple[DocumentCompleted, Future[tuple[Written, list[str]]]]] = deque()
+    writing: deque[_Pending] = deque()
     recorded: set[str] = set()
 
     def finished(wait: bool) -> Iterator[Written | Problem]:
-        while writing and (wait or writing[0][1].done()):
-            document, future = writing.popleft()
+        while writing and (wait or writing[0].is_ready):
+            pending = writing.popleft()
+            document = pending.document
             try:
-                written, shortcomings = future.result()
+                written, shortcomings = pending.result.result()
             except UnreadableError as error:
                 pages = f"pages {document.first_page}-{document.last_page}"
                 yield Problem(f"{document.stream}, {pages}: no PDF was written: {error}")
                 continue
             for shortcoming in shortcomings:
                 log.error("%s: %s", written.file, shortcoming)
+            lacking = written.left_out + (pending.trailing or ())
+            written = written.model_copy(update={"inputs": pending.inputs, "left_out": lacking})
             written.record_in(folder.path, anew=document.stream_id not in recorded)
             recorded.add(document.stream_id)
             yield written
@@ -102,11 +158,12 @@ def split_to_folder(
                 offset, index = stack.pages[event.page - 1]
                 yield Problem(f"{stack.files[offset]}, page {index + 1}: {event.reason}")
             elif isinstance(event, DocumentCompleted):
-                pages = options.included(event.pages)
-                files = page_files(pages, stack.files.__getitem__)
-                future = encoder.pool.submit(
-                    write_document, files, pages, event, folder, options, time_scale=len(pages)
-                )
-                writing.append((event, future))
+                writing.append(_begin(encoder, stack, event, folder, options))
+            elif isinstance(event, DocumentStarted | StreamClosed):
+                trailing = event.left_out if isinstance(event, StreamClosed) else ()
+                if writing and writing[-1].trailing is None:
+                    writing[-1].trailing = trailing
+                elif trailing:
+                    log.info("%s gives no document: %s", stack.name, phrase(trailing))
         yield from finished(wait=False)
     yield from finished(wait=True)

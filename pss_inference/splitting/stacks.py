@@ -8,6 +8,7 @@ from pathlib import Path
 
 from pss_inference.encoding.encoder import Encoder
 from pss_inference.page_data import Rejected
+from pss_inference.scans.contents import Contents
 from pss_inference.scans.folders import scan_files, stream_name
 from pss_inference.segmentation.documents import Place
 from pss_inference.segmentation.events import Event, PageUnanalysed
@@ -25,6 +26,8 @@ class Stack:
     files: list[Path]
     pages: list[Place]
     unreadable: dict[int, Rejected]  # Files that cannot be opened, which count as one page each.
+    contents: list[Contents]
+    digests: dict[int, str]  # The SHA-256 of each file that can be opened.
 
 
 def open_stacks(inputs: Sequence[Path | str], encoder: Encoder) -> list[Stack]:
@@ -33,18 +36,21 @@ def open_stacks(inputs: Sequence[Path | str], encoder: Encoder) -> list[Stack]:
     for number, (path, files) in enumerate(listed):
         name = stream_name(path)
         identity = hashlib.sha256(f"{encoder.manifest.id} {number} {name}".encode())
-        pages, unreadable = [], {}
+        pages, unreadable, contents, digests = [], {}, [], {}
         for offset, file in enumerate(files):
             try:
                 with file.open("rb") as content:
-                    identity.update(hashlib.file_digest(content, "sha256").digest())
-                held = encoder.count(file)
+                    digests[offset] = hashlib.file_digest(content, "sha256").hexdigest()
+                identity.update(bytes.fromhex(digests[offset]))
+                held = encoder.contents(file)
             except OSError as error:
                 held = Rejected(error.strerror or "it cannot be opened")
             if isinstance(held, Rejected):
-                unreadable[offset], held = held, 1
-            pages += [(offset, index) for index in range(held)]
-        stacks.append(Stack(name, identity.hexdigest()[:20], files, pages, unreadable))
+                unreadable[offset], held = held, Contents(1)
+            contents.append(held)
+            pages += [(offset, index) for index in range(held.pages)]
+        stream_id = identity.hexdigest()[:20]
+        stacks.append(Stack(name, stream_id, files, pages, unreadable, contents, digests))
     return stacks
 
 
@@ -60,7 +66,8 @@ def split(encoder: Encoder, stacks: Sequence[Stack]) -> Iterator[tuple[Stack, li
         state = StreamState(stream=stack.name, stream_id=stack.id)
         for place in stack.pages:
             page = stack.unreadable.get(place[0]) or next(encoded)
-            state, events = step(encoder.model, state, page, place)
+            extras = stack.contents[place[0]].extras_at(place[1])
+            state, events = step(encoder.model, state, page, place, extras=extras)
             for event in events:
                 if isinstance(event, PageUnanalysed):
                     log.error("%s", event.log_message)

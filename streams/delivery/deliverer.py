@@ -23,7 +23,9 @@ from pss_inference.segmentation.events import (
     DocumentClassified,
     DocumentCompleted,
     DocumentCorrected,
+    StreamClosed,
 )
+from pss_inference.segmentation.extras import phrase
 from pss_inference.storage.files import locked, write_whole
 from streams.delivery.folder import FolderTarget
 from streams.delivery.paperless import Paperless
@@ -93,7 +95,8 @@ class Deliverer:
 
     async def take_in(self, connection: Connection, cluster: Cluster) -> None:
         follower = EventFollower(connection, cluster, self.queue.database, self._count_lost_events)
-        kinds = DocumentCompleted, DocumentCorrected, DocumentClassified
+        kinds = DocumentCompleted, DocumentCorrected, DocumentClassified, StreamClosed
+        self._spool.clear_shared()
         async for received in follower.events(*kinds):
             event, arrived = received.event, received.timestamp
             if isinstance(event, DocumentCompleted):
@@ -103,11 +106,17 @@ class Deliverer:
             elif isinstance(event, DocumentCorrected):
                 async with self._turn:
                     await self._copy_pages(event.documents, event.replaces)
+                    self._spool.release(event.stream_id)
                     with follower.handling(received):
                         self.queue.correct(event, arrived)
             elif isinstance(event, DocumentClassified):
                 with follower.handling(received):
                     self.queue.classify(event)
+            elif isinstance(event, StreamClosed):
+                self._spool.release(event.stream_id)
+                with follower.handling(received):
+                    if event.left_out:
+                        log.info("%r, at its end: %s", event.stream, phrase(event.left_out))
 
     def _count_lost_events(self, count: int) -> None:
         self.metrics.lost.inc(count)
@@ -170,6 +179,7 @@ class Deliverer:
         self._change(job, state="gone", event=None)
 
     def _send(self, job: Job, document: DocumentCompleted, then: str = "delivered") -> None:
+        left_out = self._builder.left_out(document)
         try:
             pdf = self._builder.finished(document)
             with pdf.open("rb") as content:
@@ -179,6 +189,7 @@ class Deliverer:
                     *(document, job.replaces, job.classified, file_name(document), pdf, digest),
                     note=job.note,
                     remember=lambda note: self._change(job, note=note),
+                    left_out=left_out,
                 )
             )
         except (ExpiredError, UnreadableError, RefusedError) as error:
@@ -187,7 +198,8 @@ class Deliverer:
         self._change(job, state=then, receipt=receipt, event=None)
         self.metrics.delivered.inc()
         self.metrics.latency.observe(max(time.time() - job.arrived, 0))
-        print(job.id, receipt or file_name(document), sep="\t", flush=True)
+        notes = [phrase(left_out)] if left_out else []
+        print(job.id, receipt or file_name(document), *notes, sep="\t", flush=True)
 
     def _set_aside(self, job: Job, document: DocumentCompleted, error: Exception) -> None:
         cause = {ExpiredError: "expired", RefusedError: "refused"}.get(type(error), "unreadable")

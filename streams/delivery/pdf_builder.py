@@ -6,9 +6,10 @@ from functools import partial
 from pathlib import Path
 
 from pss_inference.encoding.pool import Pool
-from pss_inference.pdf.builder import PdfOptions, page_files, write_pdf
+from pss_inference.pdf.builder import PdfOptions, left_out, page_files, write_pdf
 from pss_inference.pdf.naming import file_name
 from pss_inference.segmentation.events import DocumentCompleted
+from pss_inference.segmentation.extras import LeftOut
 from streams.kafka.fetcher import ExpiredError
 from streams.kafka.spool import PageSpool
 
@@ -25,8 +26,8 @@ class PdfBuilder:
     def start(self, document: DocumentCompleted) -> None:
         name, pdf = document.document, self._pdf(document)
         if name not in self._building and not pdf.exists() and not self._lost_pages(document):
-            pages = self._options.included(document.pages)
-            files = page_files(pages, partial(self._spool.file, name))
+            pages = self._options.included(document)
+            files = page_files(document, pages, partial(self._spool.file, name))
             self._building[name] = self._pool.submit(
                 write_pdf, files, pdf, self._options, time_scale=len(files)
             )
@@ -41,6 +42,9 @@ class PdfBuilder:
                 log.error("%r: %s", file_name(document), shortcoming)
         return self._pdf(document)
 
+    def left_out(self, document: DocumentCompleted) -> list[LeftOut]:
+        return left_out(document, [page.number for page in self._options.included(document)])
+
     def drop(self, document: str) -> None:
         if building := self._building.pop(document, None):
             wait([building])
@@ -52,6 +56,6 @@ class PdfBuilder:
     def _lost_pages(self, document: DocumentCompleted) -> list[int]:
         return [
             page.number
-            for page in self._options.included(document.pages)
+            for page in self._options.included(document)
             if not self._spool.file(document.document, page.source[0]).exists()
         ]

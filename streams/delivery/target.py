@@ -1,7 +1,7 @@
 """What a target is handed, and the two ways in which it can fail."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -9,6 +9,7 @@ from typing import Any
 import httpx
 
 from pss_inference.segmentation.events import DocumentClassified, DocumentCompleted
+from pss_inference.segmentation.extras import LeftOut
 
 _REFUSALS = {400, 413, 415, 422}  # Any other failure, a bad login too, is not the document's.
 
@@ -33,12 +34,14 @@ class OutgoingDocument:
     sha256: str
     note: str | None  # What an earlier try asked to `remember`.
     remember: Callable[[str], None]  # Durable once it returns.
+    left_out: Sequence[LeftOut] = ()
 
     @property
     def details(self) -> dict[str, Any]:
         suggestion = {"suggested_type", "confidence", "rescan_of"}
         return {
             **self.document.model_dump(mode="json", exclude={"source"}),
+            "left_out": [one.model_dump() for one in self.left_out],
             "sha256": self.sha256,
             "replaces": self.replaces,
             "classified": self.classified and self.classified.model_dump(include=suggestion),

@@ -6,8 +6,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from pss_inference.errors import UnreadableError
-from pss_inference.scans.opening import ImageScan, load_page, recent_scan
-from streams.kafka.publisher import page_record
+from pss_inference.scans.containers import ContainerScan
+from pss_inference.scans.formats import format_of
+from pss_inference.scans.opening import load_page, recent_scan
+from pss_inference.scans.originals import extract_page
 
 _TAIL = 4096
 _SCAN_STARTS = (b"II", b"MM", b"\xff\xd8", b"\x89P", b"%P", b"\0\0")
@@ -22,35 +24,36 @@ class Contents:
 
 
 def check_whole(file: Path) -> Contents:
+    kind = format_of(file)
     with file.open("rb") as content:
-        start = content.read(5)
         content.seek(max(content.seek(0, os.SEEK_END) - _TAIL, 0))
         tail = content.read()
-    if start == b"%PDF-" and b"%%EOF" not in tail:
+    if kind == "PDF" and b"%%EOF" not in tail:
         raise UnreadableError("the PDF has no trailer")
-    if start.startswith(b"\xff\xd8") and not any(tail):  # Shares reserve a file's length first.
+    if kind == "JPEG" and not any(tail):  # Shares reserve a file's length first.
         raise UnreadableError("the JPEG is not filled to its end")
     scan = recent_scan(file)
-    load_page(file, len(scan) - 1)
-    return Contents(len(scan), isinstance(scan, ImageScan) and scan.format == "TIFF")
+    if not isinstance(scan, ContainerScan):
+        load_page(file, len(scan) - 1)
+    elif scan.is_cut_short:
+        raise UnreadableError("the e-mail is cut short")
+    return Contents(len(scan), kind == "TIFF")
 
 
 def may_become_a_scan(file: Path) -> bool:
     with file.open("rb") as content:
         start = content.read(2)
-    return len(start) < 2 or start in _SCAN_STARTS
+    return len(start) < 2 or start in _SCAN_STARTS or format_of(file) is not None
 
 
-def records(file: Path, indexes: range) -> list[bytes | str]:
-    """Each page's record, or why it has none."""
-    found: list[bytes | str] = []
-    for index in indexes:
-        try:
-            found.append(page_record(file, index))
-        except UnreadableError as error:
-            found.append(str(error))
-    return found
+def mark(file: Path, index: int) -> str:
+    """It tells a page again in a file that has grown.
 
-
-def digest(record: bytes | str) -> str:
-    return hashlib.sha256(record if isinstance(record, bytes) else b"").hexdigest()[:16]
+    A PDF's page goes by its pixels: as a file of its own it would have the dates of the whole.
+    """
+    try:
+        is_pdf = format_of(file) == "PDF"
+        page = load_page(file, index).tobytes() if is_pdf else extract_page(file, index)
+    except UnreadableError:
+        page = b""
+    return hashlib.sha256(page).hexdigest()[:16]

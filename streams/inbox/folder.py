@@ -9,7 +9,7 @@ from pathlib import Path
 from natsort import natsorted, ns
 
 from pss_inference.scans.folders import is_system_file
-from pss_inference.scans.opening import version_of
+from pss_inference.scans.formats import version_of
 from pss_inference.storage.files import free_name, write_whole
 
 DONE, FAILED = "pss-done", "pss-failed"

@@ -24,7 +24,8 @@ from streams.inbox import checking
 from streams.inbox.folder import DONE, Inbox, Version
 from streams.inbox.state import InboxFile, InboxState, InboxStream, key_of, name_of, path_of
 from streams.kafka.connection import Connection
-from streams.kafka.publisher import WINDOW, Publisher
+from streams.kafka.file_records import Outgoing, next_records
+from streams.kafka.publisher import Publisher, faults
 from streams.kafka.topics import ensure_topics
 from streams.service.http import ListenAddress, serving_metrics
 from streams.service.lifecycle import in_thread, stop_signal, until_first_ends
@@ -137,29 +138,29 @@ class Watcher:
         contents = await asyncio.wrap_future(self._pool.submit(checking.check_whole, copy))
         file = await self._identify(name, copy, contents)
         self._state.save(key_of(name))
-        for first in range(file.sent, contents.pages, WINDOW):
-            records = await self._records(copy, range(first, min(first + WINDOW, contents.pages)))
-            for index, record in enumerate(records, first):
-                if isinstance(record, str):
-                    log.error("%s, page %d: %s", name, index + 1, record)
-            await self._send(file.stream, [b"" if isinstance(r, str) else r for r in records])
-            file.marks = file.marks[0] or checking.digest(records[0]), checking.digest(records[-1])
-            file.sent += len(records)
+        while records := await asyncio.wrap_future(
+            self._pool.submit(next_records, copy, file.sent)
+        ):
+            for message in faults(name, file.sent, records):
+                log.error("%s", message)
+            latest = await self._mark(copy, file.sent + sum(one.pages for one in records) - 1)
+            marks = file.marks[0] or await self._mark(copy, 0), latest
+            file.sent += await self._send(file.stream, records)
+            file.marks = marks
             self._state.save(key_of(name))
         file.version = version
         self._state.save(key_of(name))
         return True
 
-    async def _records(self, copy: Path, indexes: range) -> list[bytes | str]:
-        return await asyncio.wrap_future(self._pool.submit(checking.records, copy, indexes))
+    async def _mark(self, copy: Path, index: int) -> str:
+        return await asyncio.wrap_future(self._pool.submit(checking.mark, copy, index))
 
     async def _identify(self, name: Path, copy: Path, contents: checking.Contents) -> InboxFile:
         """The same scan, perhaps grown, if it begins with the pages that were sent."""
         files, streams = self._state.files, self._state.streams
         known = files.get(key_of(name))
         if known and contents.pages >= known.sent + bool(known.moved):
-            ends = [range(i, i + 1) for i in (0, known.sent - 1) if known.sent]
-            marks = [checking.digest((await self._records(copy, end))[0]) for end in ends]
+            marks = [await self._mark(copy, end) for end in (0, known.sent - 1) if known.sent]
             if not known.sent or tuple(marks) == known.marks:
                 known.may_grow |= known.version[0] >= 0
                 known.moved = None
@@ -174,16 +175,16 @@ class Watcher:
         files[key_of(name)] = InboxFile(stream=stream, may_grow=may_grow)
         return files[key_of(name)]
 
-    async def _send(self, key: str, records: list[bytes]) -> None:
+    async def _send(self, key: str, records: list[Outgoing]) -> int:
         stream = self._state.streams[key]
-        pages = list(enumerate(records, stream.pages + 1))
-        await self._publisher.send_pages(name_of(key), stream.scan, pages)
-        stream.pages, stream.closed = stream.pages + len(pages), False
-        self.metrics.published.inc(len(pages))
+        pages = await self._publisher.send_pages(name_of(key), stream.scan, stream.pages, records)
+        stream.pages, stream.closed = stream.pages + pages, False
+        self.metrics.published.inc(pages)
+        return pages
 
     async def _close(self, key: str) -> None:
         if (stream := self._state.streams.get(key)) and not stream.closed:
-            await self._publisher.send_pages(name_of(key), stream.scan, [(None, b"")])
+            await self._publisher.close_stream(name_of(key), stream.scan)
             stream.closed = True
             self._state.save(key)
             print(f"{name_of(key)}\t{stream.pages} pages", flush=True)
@@ -200,7 +201,7 @@ class Watcher:
         keys = key_of(name), key_of(name.parent) + "/"
         for key in keys:
             if may_be_scan and (stream := self._state.streams.get(key)) and not stream.closed:
-                await self._send(key, [b""])  # A rejected page, which flags its document.
+                await self._send(key, [Outgoing.failed(reason)])
                 break
         await self._close(key_of(name))
         moved = self._inbox.set_aside(name, reason)

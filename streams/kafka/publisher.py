@@ -3,30 +3,21 @@
 import asyncio
 import uuid
 from collections.abc import AsyncIterator, Callable, Iterator, Sequence
-from contextlib import suppress
-from itertools import islice
+from contextlib import closing, suppress
 from pathlib import Path
 from typing import Self
 
+from pss_inference.encoding.pool import Pool
 from pss_inference.errors import PssError, UnreadableError
 from pss_inference.scans.folders import scan_files, stream_name
-from pss_inference.scans.opening import count_pages
-from pss_inference.scans.originals import extract_page
 from pss_inference.segmentation.events import Event
 from streams.kafka.connection import Connection
-from streams.kafka.records import MAX_NAME, MAX_RECORD, content_type, page_headers
+from streams.kafka.file_records import Outgoing, next_records
+from streams.kafka.records import MAX_NAME, content_type, loss_headers, page_headers
 from streams.kafka.topics import ensure_topics
 
-WINDOW = 8  # Pages sent before their confirmations are awaited.
 _CONFIRM_SECONDS = 60  # An idempotent producer would wait for a dead broker for ever.
 _CLOSE_SECONDS = 2
-
-
-def page_record(file: Path, index: int) -> bytes:
-    record = extract_page(file, index)
-    if len(record) > MAX_RECORD:
-        raise UnreadableError(f"past the limit of {MAX_RECORD >> 20} MiB for a page")
-    return record
 
 
 class Publisher:
@@ -45,16 +36,24 @@ class Publisher:
             await asyncio.wait_for(asyncio.shield(self._producer.stop()), _CLOSE_SECONDS)
 
     async def send_pages(
-        self, stream: str, scan: str, pages: Sequence[tuple[int | None, bytes]]
-    ) -> None:
-        """A page with no number closes the stream."""
-        topic, key = self._topic("pages"), stream.encode()
+        self, stream: str, scan: str, before: int, records: Sequence[Outgoing]
+    ) -> int:
+        """They follow `before` pages of the stream. Returns the number of pages in them."""
+        topic, key, sent, pages = self._topic("pages"), stream.encode(), [], 0
         async with asyncio.timeout(_CONFIRM_SECONDS):
-            sent = [
-                await self._producer.send(topic, record, key, headers=page_headers(page, scan))
-                for page, record in pages
-            ]
+            for record in records:
+                reason = record.faults[0][1] if record.faults and not record.value else None
+                headers = page_headers(before + pages + 1, scan)
+                headers += loss_headers(reason, record.left_out)
+                sent.append(await self._producer.send(topic, record.value, key, headers=headers))
+                pages += record.pages
             await asyncio.gather(*sent)
+        return pages
+
+    async def close_stream(self, stream: str, scan: str) -> None:
+        record = self._topic("pages"), b"", stream.encode()
+        async with asyncio.timeout(_CONFIRM_SECONDS):
+            await self._producer.send_and_wait(*record, headers=page_headers(None, scan))
 
     async def send_event(self, event: Event) -> None:
         record = self._topic("events"), event.to_json().encode(), event.stream.encode()
@@ -62,21 +61,26 @@ class Publisher:
             await self._producer.send_and_wait(*record, headers=content_type("events"))
 
 
-def _records(files: Sequence[Path], report: Callable[[str], None]) -> Iterator[bytes]:
-    """A page each. One that cannot be sent goes as an empty record, so its document is flagged."""
-    for file in files:
-        try:
-            pages = count_pages(file)
-        except UnreadableError as error:
-            report(f"{file}: {error}")
-            yield b""
-            continue
-        for index in range(pages):
-            try:
-                yield page_record(file, index)
-            except UnreadableError as error:
-                report(f"{file}, page {index + 1}: {error}")
-                yield b""
+def faults(file: Path, first: int, records: Sequence[Outgoing]) -> Iterator[str]:
+    """A message for each page that cannot be read, in records that begin at that index."""
+    for record in records:
+        yield from (f"{file}, page {first + index + 1}: {why}" for index, why in record.faults)
+        first += record.pages
+
+
+async def _windows(
+    pool: Pool, file: Path, report: Callable[[str], None]
+) -> AsyncIterator[list[Outgoing]]:
+    first = 0
+    try:
+        while records := await asyncio.wrap_future(pool.submit(next_records, file, first)):
+            for message in faults(file, first, records):
+                report(message)
+            yield records
+            first += sum(record.pages for record in records)
+    except UnreadableError as error:
+        report(f"{file}, from page {first + 1}: {error}" if first else f"{file}: {error}")
+        yield [Outgoing.failed(str(error))]
 
 
 async def publish(
@@ -86,13 +90,13 @@ async def publish(
     if name is not None and not 0 < len(name.encode()) <= MAX_NAME:
         raise PssError(f"a stream's name must have 1 to {MAX_NAME} bytes")
     stacks = [(name or stream_name(path), scan_files(path)) for path in inputs]
-    with connection.errors():
+    with connection.errors(), closing(Pool(1, preload=next_records.__module__)) as pool:
         await ensure_topics(connection)
         async with Publisher(connection) as publisher:
             for stream, files in stacks:
-                scan, count, pages = uuid.uuid4().hex, 0, enumerate(_records(files, report), 1)
-                while window := list(islice(pages, WINDOW)):
-                    await publisher.send_pages(stream, scan, window)
-                    count += len(window)
-                await publisher.send_pages(stream, scan, [(None, b"")])
+                scan, count = uuid.uuid4().hex, 0
+                for file in files:
+                    async for records in _windows(pool, file, report):
+                        count += await publisher.send_pages(stream, scan, count, records)
+                await publisher.close_stream(stream, scan)
                 yield stream, count

@@ -1,10 +1,13 @@
 """The records of the topics: their limits and headers, and reading those that hold pages."""
 
 import hashlib
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
+from pydantic import TypeAdapter, ValidationError
+
+from pss_inference.page_data import Extra
 from pss_inference.segmentation.events import CloseReason
 from streams.kafka.names import TopicKind
 
@@ -17,9 +20,14 @@ MAX_PAGE_NUMBER = 10**9
 CLOUDEVENT = "application/cloudevents+json"
 
 PAGE, END, SCAN = "page", "end", "scan"
+# Set by `pss publish` and `pss watch`: why a record is empty, and what is missing from one.
+REASON, LEFT_OUT = "pss-reason", "pss-left-out"
 # Set by a worker on an empty record: nothing has come for this stream since that offset;
 # and the partition's streams that had closed by that offset are to be forgotten.
 IDLE_SINCE, FORGET_THROUGH = "pss-idle-since", "pss-forget-through"
+
+_MAX_REASON = 2000
+_EXTRAS = TypeAdapter(tuple[Extra, ...])
 
 Headers = list[tuple[str, bytes]]
 
@@ -44,6 +52,7 @@ class PageRecord:
     idle_since: int | None = None
     forget_through: int | None = None
     fault: str | None = None
+    left_out: tuple[Extra, ...] = ()  # Their pages count from the record's first, as 0.
 
     @cached_property
     def digest(self) -> str:
@@ -68,6 +77,11 @@ def page_headers(page: int | None, scan: str) -> Headers:
     return [(PAGE, str(page).encode()) if page else (END, b"true"), (SCAN, scan.encode())]
 
 
+def loss_headers(reason: str | None, left_out: Sequence[Extra]) -> Headers:
+    headers = [(REASON, reason[:_MAX_REASON].encode(errors="replace"))] if reason else []
+    return headers + ([(LEFT_OUT, _EXTRAS.dump_json(tuple(left_out)))] if left_out else [])
+
+
 def stream_of(key: bytes | None) -> str | None:
     return key.decode(errors="backslashreplace") if key and len(key) <= MAX_NAME else None
 
@@ -81,8 +95,13 @@ def parse_record(
     headers: Iterable[tuple[str, bytes | None]],
 ) -> PageRecord:
     """Never raises: what is wrong with a record goes in its `fault`."""
-    given = {name: (text or b"").strip().lower() for name, text in headers}
-    fault = None
+    texts = {name: text or b"" for name, text in headers}
+    given = {name: text.strip().lower() for name, text in texts.items()}
+    fault = None if value else texts.get(REASON, b"").decode(errors="replace")[:_MAX_REASON] or None
+    try:
+        left_out = _EXTRAS.validate_json(texts.get(LEFT_OUT, b"[]"))
+    except ValidationError:
+        left_out, fault = (), f"the {LEFT_OUT} header is not a list of extras"
     page = _number(given.get(PAGE))
     if PAGE in given and not (page and page <= MAX_PAGE_NUMBER):
         page, fault = None, f"the page header is not a number from 1 to {MAX_PAGE_NUMBER:,}"
@@ -102,6 +121,8 @@ def parse_record(
         idle_since=None if value else _number(given.get(IDLE_SINCE)),
         forget_through=None if value else _number(given.get(FORGET_THROUGH)),
         fault=fault,
+        # A header tells only of what is lost: what is kept, a worker sees for itself.
+        left_out=tuple(extra.model_copy(update={"needs": None}) for extra in left_out),
     )
 
 

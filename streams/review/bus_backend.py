@@ -1,7 +1,6 @@
 """Review of the service's documents. Kafka puts corrections in order, even among servers."""
 
 import asyncio
-import tempfile
 import time
 from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager, suppress
@@ -50,6 +49,7 @@ class BusBackend(ReviewBackend):
         )
 
     async def follow(self) -> None:
+        self._spool.clear_shared()
         tidied, kinds = 0.0, (DocumentStarted, DocumentCompleted, DocumentCorrected, StreamClosed)
         async for received in self._follower.events(*kinds):
             await self._keep_pages(received.event)
@@ -67,6 +67,8 @@ class BusBackend(ReviewBackend):
                 await self._gather(event)
             elif isinstance(event, DocumentCompleted) and event.needs_review:
                 await self._spool.fill(event)
+            elif isinstance(event, StreamClosed):
+                self._spool.release(event.stream_id)
 
     async def _gather(self, correction: DocumentCorrected) -> None:
         for document in correction.documents:
@@ -76,11 +78,8 @@ class BusBackend(ReviewBackend):
     async def files(
         self, document: DocumentCompleted, pages: Sequence[Page]
     ) -> AsyncIterator[list[PageFile]]:
-        with tempfile.TemporaryDirectory() as folder:
-            paths = {}
-            for offset in {page.source[0] for page in pages}:
-                paths[offset] = await self._spool.locate(document, offset, Path(folder))
-            yield page_files(pages, paths.__getitem__)
+        async with self._spool.borrowed(document, {page.source[0] for page in pages}) as paths:
+            yield page_files(document, pages, paths.__getitem__)
 
     async def _record(self, correction: DocumentCorrected) -> None:
         await self._gather(correction)  # Which refuses one that could not be delivered.

@@ -3,21 +3,30 @@
 import asyncio
 from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
+from dataclasses import replace
 from pathlib import Path
 
 from pydantic import ValidationError
 
 from pss_inference.encoding.pool import Pool
 from pss_inference.errors import PssError
-from pss_inference.pdf.builder import PageFile, PdfOptions
+from pss_inference.pdf.builder import PageFile, PdfOptions, page_files, with_attachments
 from pss_inference.pdf.folder import PdfFolder
-from pss_inference.scans.opening import version_of
+from pss_inference.scans.formats import version_of
 from pss_inference.segmentation.documents import Page
 from pss_inference.segmentation.events import DocumentCompleted, DocumentCorrected, StreamClosed
 from pss_inference.splitting.output import Written, write_document
 from pss_inference.storage.files import HIDDEN, locked
 from streams.review.backend import ReviewBackend
 from streams.review.store import ReviewStore
+from streams.service.lifecycle import in_thread
+
+
+def _reviewed(written: Written) -> list[Page]:
+    """Dropped blank pages are not shown, unless a signature or the like needs them."""
+    needed = any(extra.needs for extra in written.document.source.extras)
+    held = set(written.pages)
+    return [page for page in written.document.pages if needed or page.number in held]
 
 
 class FolderBackend(ReviewBackend):
@@ -51,13 +60,12 @@ class FolderBackend(ReviewBackend):
             raise PssError(f"{record}: damaged, or from a later release of pss") from None
         self._written[record.stem] = {one.document.document: one for one in files}
         for one in reversed(files):
-            self._origins |= {(record.stem, page): one for page in one.pages}
+            self._origins |= {(record.stem, page.number): one for page in _reviewed(one)}
         with self.store.database.transaction():
             for one in files:
                 if not self.store.knows(one.document.document):
-                    # Blank pages that were dropped are not there to be shown.
-                    pages = [page for page in one.document.pages if page.number in one.pages]
-                    held = one.document.with_pages(pages, one.document.review_pages)
+                    doubts, extras = one.document.review_pages, one.document.source.extras
+                    held = one.document.with_pages(_reviewed(one), doubts, extras)
                     self.store.enter(held, record.stat().st_mtime)
             for one in files[:1]:
                 names = one.document.model_dump(include={"stream", "stream_id"})
@@ -69,7 +77,11 @@ class FolderBackend(ReviewBackend):
 
     def _locate(self, stream_id: str, page: Page) -> PageFile:
         """In the PDF that `pss split` wrote, where the page is upright already."""
-        if origin := self._origins.get((stream_id, page.number)):
+        origin = self._origins.get((stream_id, page.number))
+        if origin and page.number not in origin.pages:
+            if scan := self._scan(stream_id, page):
+                return PageFile(scan, page.source[1])
+        elif origin:
             withdrawn = self._folder.withdrawn_path(origin.document.document)
             if file := withdrawn if withdrawn.exists() else self._in_place(origin):
                 return PageFile(file, origin.pages.index(page.number))
@@ -79,11 +91,16 @@ class FolderBackend(ReviewBackend):
     async def files(
         self, document: DocumentCompleted, pages: Sequence[Page]
     ) -> AsyncIterator[list[PageFile]]:
-        yield [self._locate(document.stream_id, page) for page in pages]
+        attached = with_attachments(document)
+        yield [
+            self._locate(document.stream_id, page)._replace(with_attachments=attached(page))
+            for page in pages
+        ]
 
     async def _record(self, correction: DocumentCorrected) -> None:
         for document in correction.documents:
-            for page in document.pages:  # A correction that could not be written is refused.
+            # A correction that could not be written is refused.
+            for page in self._options(document).included(document):
                 self._locate(document.stream_id, page)
         with self.store.database.transaction():
             self.store.enter(correction, 0)
@@ -103,10 +120,32 @@ class FolderBackend(ReviewBackend):
             self._versions[record] = version_of(record)
 
     async def _write(self, document: DocumentCompleted) -> Written:
-        async with self.files(document, document.pages) as files:
-            work = write_document, files, document.pages, document, self._folder, PdfOptions()
+        """From the scans if they are still there, since only they have all that a cut took away."""
+        options = self._options(document)
+        pages = options.included(document)
+        async with self.files(document, pages) as files:
+            if scans := await in_thread(self._scans, document):
+                files = page_files(document, pages, scans.__getitem__)
+            else:
+                options = replace(options, searchable=False)  # The PDFs have their text already.
+            work = write_document, files, pages, document, self._folder, options
             written, _ = await asyncio.wrap_future(self._pool.submit(*work, time_scale=len(files)))
         return written
+
+    def _options(self, document: DocumentCompleted) -> PdfOptions:
+        origin = self._origins.get((document.stream_id, document.pages[0].number))
+        return origin.options if origin else PdfOptions()
+
+    def _scans(self, document: DocumentCompleted) -> dict[int, Path] | None:
+        """The file for each of its offsets, unless any is gone."""
+        pages = {page.source[0]: page for page in document.pages}
+        found = {at: self._scan(document.stream_id, page) for at, page in pages.items()}
+        scans = {offset: path for offset, path in found.items() if path}
+        return scans if len(scans) == len(found) else None
+
+    def _scan(self, stream_id: str, page: Page) -> Path | None:
+        recorded = self._origins[stream_id, page.number].inputs.get(page.source[0])
+        return recorded.find(self._folder.path) if recorded else None
 
 
 @asynccontextmanager

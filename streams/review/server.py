@@ -51,7 +51,8 @@ def _view(store: ReviewStore, stream: Stream) -> dict[str, Any]:
     for one, pages in documents:
         lost = missing.intersection(one.review_pages)
         missing -= lost
-        shown.append({"id": one.document, "pages": sorted([*pages, *lost]), "missing": [*lost]})
+        card = {"id": one.document, "pages": sorted([*pages, *lost]), "missing": [*lost]}
+        shown.append(card | {"left_out": [*map(str, one.left_out)]})
     made = store.latest(stream.id)
     undo = made and {"action": made.action, "page": made.page}
     return asdict(stream) | {"documents": shown, "doubts": sorted(doubts), "undo": undo}

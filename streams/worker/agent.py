@@ -10,7 +10,8 @@ from faust import Stream
 from faust.types import EventT, StreamT
 
 from pss_inference.encoding.encoder import Encoder
-from pss_inference.page_data import EncodedPage, Rejected
+from pss_inference.page_data import EncodedPage, Extra, Rejected
+from pss_inference.scans.contents import Contents
 from streams.kafka.records import PageRecord, parse_record
 from streams.worker.decider import Decider
 
@@ -27,6 +28,7 @@ class _Work:
     index: int
     is_last: bool
     page: "asyncio.Future[EncodedPage] | Rejected | None"
+    extras: list[Extra]
 
     @property
     def ready(self) -> bool:
@@ -73,10 +75,15 @@ class Agent:
         self._bytes_ahead += len(record.value)
         self.records_in_hand += 1
         self.latest_timestamp = record.timestamp
-        count = await asyncio.to_thread(self._encoder.count, record.value) if record.value else 1
-        fault = Rejected(record.fault) if record.fault else count
-        pages = count if isinstance(count, int) else 1
-        for index in range(pages):
+        found = (
+            await asyncio.to_thread(self._encoder.contents, record.value)
+            if record.value
+            else Contents(1)
+        )
+        fault = Rejected(record.fault) if record.fault else found
+        held = found if isinstance(found, Contents) else Contents(1)
+        contents = Contents(held.pages, [*held.extras, *record.left_out])
+        for index in range(contents.pages):
             async with self._changed:
                 await self._changed.wait_for(self._has_room)
                 page: asyncio.Future[EncodedPage] | Rejected | None = None
@@ -84,7 +91,8 @@ class Agent:
                     page = fault
                 elif record.holds_pages and not self._decider.is_replay(record, index):
                     page = asyncio.wrap_future(self._encoder.submit(record.value, index))
-                self._queue.append(_Work(event, record, index, index == pages - 1, page))
+                is_last, extras = index == contents.pages - 1, contents.extras_at(index)
+                self._queue.append(_Work(event, record, index, is_last, page, extras))
                 self._changed.notify_all()
 
     async def decide(self) -> None:
@@ -96,7 +104,7 @@ class Agent:
             while self._queue and (not taken or self._queue[0].ready):
                 work = self._queue[0]
                 page = await work.page if isinstance(work.page, asyncio.Future) else work.page
-                await self._decider.take(work.record, work.index, page, work.is_last)
+                await self._decider.take(work.record, work.index, page, work.is_last, work.extras)
                 taken.append(self._queue.popleft())
             async with self._changed:
                 self._changed.notify_all()

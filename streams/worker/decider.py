@@ -3,9 +3,10 @@
 import asyncio
 import logging
 import time
+from collections.abc import Sequence
 
 from pss_inference.encoding.encoder import Encoder
-from pss_inference.page_data import EncodedPage, Features
+from pss_inference.page_data import EncodedPage, Extra, Features
 from pss_inference.segmentation.events import Event, PageUnanalysed
 from pss_inference.segmentation.step import StreamState
 from streams.kafka.fetcher import ExpiredError, PageFetcher
@@ -38,7 +39,12 @@ class Decider:
         return bool(entry and (record.offset, index) <= entry.applied)
 
     async def take(
-        self, record: PageRecord, index: int, page: EncodedPage | None, is_last: bool
+        self,
+        record: PageRecord,
+        index: int,
+        page: EncodedPage | None,
+        is_last: bool,
+        extras: Sequence[Extra],
     ) -> None:
         checkpoint, key = self._checkpoint, _key(record)
         entry = checkpoint.entry(key)
@@ -52,16 +58,21 @@ class Decider:
                 checkpoint.send_again(key)
         elif page is not None or (entry and record.idle_since in (None, entry.applied[0])):
             # Otherwise there is nothing to close, or pages came in ahead of the idle marker.
-            await self._decide(record, index, page, is_last)
+            await self._decide(record, index, page, is_last, extras)
 
     async def _decide(
-        self, record: PageRecord, index: int, page: EncodedPage | None, is_last: bool
+        self,
+        record: PageRecord,
+        index: int,
+        page: EncodedPage | None,
+        is_last: bool,
+        extras: Sequence[Extra],
     ) -> None:
         entry = self._checkpoint.entry(_key(record))
         if entry and entry.state and isinstance(page, Features):
             entry = entry.model_copy(update={"state": await self._for_this_model(entry.state)})
         with self._metrics.stages.labels("decide").time():
-            entry, events = apply(self._encoder.model, entry, record, index, page, is_last)
+            entry, events = apply(self._encoder.model, entry, record, index, page, is_last, extras)
         self._checkpoint.put(_key(record), entry)
         self._events += events
         if page is not None:

@@ -6,7 +6,7 @@ from typing import Literal
 
 from pydantic import BaseModel
 
-from pss_inference.page_data import EncodedPage
+from pss_inference.page_data import EncodedPage, Extra
 from pss_inference.segmentation.events import CloseReason, Event, PageRejected
 from pss_inference.segmentation.step import (
     BoundaryModel,
@@ -62,6 +62,7 @@ def apply(
     index: int,
     page: EncodedPage | None,
     is_last: bool,
+    extras: Sequence[Extra] = (),
 ) -> tuple[StreamEntry, list[Event]]:
     """`page` is None for a record that only closes; `is_last` marks a record's last page."""
     place = record.offset, index
@@ -70,7 +71,7 @@ def apply(
     if page is not None and _is_resent(entry, record, index):
         entry = entry.model_copy(update={"scan": record.scan})
     elif page is not None:
-        entry, events = _take_page(model, entry, record, index, page)
+        entry, events = _take_page(model, entry, record, index, page, extras)
     if is_last and record.closes:
         entry, last_events = _close(entry, record.closes)
         events += last_events
@@ -79,7 +80,12 @@ def apply(
 
 
 def _take_page(
-    model: BoundaryModel, entry: StreamEntry, record: PageRecord, index: int, page: EncodedPage
+    model: BoundaryModel,
+    entry: StreamEntry,
+    record: PageRecord,
+    index: int,
+    page: EncodedPage,
+    extras: Sequence[Extra],
 ) -> tuple[StreamEntry, list[Event]]:
     number = record.page + index if record.page else None
     state, seen, events = entry.state, entry.seen, []
@@ -88,7 +94,7 @@ def _take_page(
     if state is None:
         state = _open(record, entry.closed if _resumes(entry, record, number) else None)
         seen = seen if state.last_page else ""  # Only numbers that run on can be resends.
-    state, page_events = step(model, state, page, (record.offset, index), number)
+    state, page_events = step(model, state, page, (record.offset, index), number, extras)
     if number and (mark := _mark(record)) not in seen:
         seen = (seen + mark)[-REMEMBERED_RECORDS * len(mark) :]
     changes = {"state": state, "closed": None, "scan": record.scan, "seen": seen}

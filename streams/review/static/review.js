@@ -73,7 +73,7 @@ const nearWindow = new IntersectionObserver((entries) => {
   }
 }, { root: $("aside"), rootMargin: "400px" });
 
-function card({ pages: numbers, missing }) {
+function card({ pages: numbers, missing, left_out: leftOut }) {
   const buttons = numbers.map((number) => {
     const onclick = () => queue(() => show(indexOf(number)));
     const button = element("button", { tabIndex: -1, title: `Page ${number}`, onclick }, element("span", {}, String(number)));
@@ -86,6 +86,7 @@ function card({ pages: numbers, missing }) {
     "section", { className: "document" },
     element("h3", {}, title), element("div", { className: "thumbnails" }, ...buttons),
   );
+  if (leftOut.length) made.append(element("small", {}, `Left out: ${leftOut.join(", ")}`));
   nearWindow.observe(made);
   return made;
 }

@@ -1,0 +1,113 @@
+"""A page of an image file, with no loss, as a file of its own or as a PDF."""
+
+import io
+from itertools import accumulate
+
+import img2pdf
+import pikepdf
+from PIL import Image
+from PIL.TiffImagePlugin import (
+    COMPRESSION,
+    IMAGELENGTH,
+    STRIPBYTECOUNTS,
+    STRIPOFFSETS,
+    ImageFileDirectory_v2,
+    TiffImageFile,
+)
+
+from pss_inference.scans.formats import MAX_PIXELS, ScanData, as_bytes, as_file
+from pss_inference.scans.jpeg import from_tiff_strips
+from pss_inference.scans.pictures import ImageScan, as_shown, is_flat, orientation, resolution
+
+# The tags that say how to decode and show a TIFF page. The rest can point into the old file.
+_TIFF_TAGS = (256, 257, 258, 259, 262, 266, 274, 277, 278, 279, 282, 283, 284, 292, 293, 296, 317,
+              320, 332, 338, 339, 347, 529, 530, 531, 532)  # fmt: skip
+_OLD_JPEG, _JPEG = 6, 7
+# Each orientation as whether to mirror left and right, and the clockwise turn that follows.
+_ORIENTATIONS = {
+    1: (False, 0), 2: (True, 0), 3: (False, 180), 4: (True, 180),
+    5: (True, 270), 6: (False, 90), 7: (True, 90), 8: (False, 270),
+}  # fmt: skip
+
+
+def picture_file(scan: ImageScan, index: int) -> bytes:
+    """It decodes to the same pixels as the page."""
+    if len(scan) == 1 and scan.format != "TIFF":
+        return as_bytes(scan.data)
+    frame = scan.frame(index)
+    if isinstance(frame, TiffImageFile):
+        tags = frame.tag_v2
+        if STRIPOFFSETS in tags and tags.get(COMPRESSION) != _OLD_JPEG:
+            return _tiff_of(_strips(scan.data, tags), tags)
+    return _repacked(frame)
+
+
+def _strips(data: ScanData, tags: ImageFileDirectory_v2) -> list[bytes]:
+    strips = []
+    with as_file(data) as file:
+        for offset, length in zip(tags[STRIPOFFSETS], tags[STRIPBYTECOUNTS], strict=True):
+            file.seek(offset)
+            strips.append(file.read(length))
+    return strips
+
+
+def _tiff_of(strips: list[bytes], tags: ImageFileDirectory_v2) -> bytes:
+    copy = ImageFileDirectory_v2(prefix=tags.prefix)
+    for tag in _TIFF_TAGS:
+        if tag in tags:
+            copy[tag] = tags[tag]
+    # Pillow moves these offsets past the directory as it writes it.
+    copy[STRIPOFFSETS] = tuple(accumulate(map(len, strips[:-1]), initial=0))
+    out = io.BytesIO()
+    copy.save(out)
+    return out.getvalue() + b"".join(strips)
+
+
+def _repacked(frame: Image.Image) -> bytes:
+    out, (image, dpi) = io.BytesIO(), as_shown(frame)
+    compression = "group4" if image.mode == "1" else "tiff_adobe_deflate"
+    # The copy leaves the old file's tags behind. A PDF can take Group 4 data only as one strip.
+    image.copy().save(out, "TIFF", compression=compression, dpi=dpi, strip_size=MAX_PIXELS)
+    return out.getvalue()
+
+
+def picture_pdf(scan: ImageScan, index: int) -> pikepdf.Pdf:
+    """JPEG and Group 4 data are copied; other pixels are packed without loss."""
+    file = picture_file(scan, index)
+    image = Image.open(io.BytesIO(file))
+    if jpeg := _jpeg_data(file, image):
+        return _as_pdf(jpeg, resolution(image), orientation(image))
+    if _needs_repacking(image):
+        image = Image.open(io.BytesIO(file := _repacked(image)))
+    return _as_pdf(file, resolution(image))
+
+
+def _jpeg_data(file: bytes, image: Image.Image) -> bytes | None:
+    if isinstance(image, TiffImageFile) and (tags := image.tag_v2).get(COMPRESSION) == _JPEG:
+        return from_tiff_strips(_strips(file, tags), tags, tags[IMAGELENGTH])
+    return file if image.format in ("JPEG", "MPO") else None
+
+
+def _needs_repacking(image: Image.Image) -> bool:
+    if image.format not in ("TIFF", "PNG") or orientation(image) != 1 or not is_flat(image):
+        return True
+    # img2pdf would join the strips too, but takes nearly twice as long over it.
+    return image.mode == "1" and len(getattr(image, "tag_v2", {}).get(STRIPOFFSETS, ())) > 1
+
+
+def _as_pdf(file: bytes, dpi: tuple[float, float], shown: int = 1) -> pikepdf.Pdf:
+    mirrored, turn = _ORIENTATIONS[shown]
+    converted = img2pdf.convert(
+        file,
+        layout_fun=img2pdf.get_fixed_dpi_layout_fun(dpi),
+        rotation=img2pdf.Rotation[str(turn)],
+        first_frame_only=True,
+        nodate=True,
+        engine=img2pdf.Engine.internal,
+    )
+    pdf = pikepdf.open(io.BytesIO(converted))
+    del pdf.docinfo  # It tells of img2pdf, and nothing of the scan.
+    if mirrored:
+        page = pdf.pages[0]
+        page.contents_add(f"-1 0 0 1 {page.mediabox[2]} 0 cm\n".encode(), prepend=True)
+    return pdf
