@@ -6,7 +6,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Self, TypeVar
 
 from pss_inference.encoding.batching import Batcher
 from pss_inference.encoding.pool import Pool, ProcessEndedError, ahead, usable_cores
@@ -19,6 +19,7 @@ from pss_inference.reading.ocr.tesseract import language_files
 from pss_inference.reading.settings import LANGUAGES, Reader
 from pss_inference.scans.contents import Contents, contents_of
 from pss_inference.scans.formats import ScanData, is_single_picture
+from pss_inference.scans.opening import count_pages
 
 # Enough to keep the pool busy while torch loads, and few enough to bound memory.
 _PAGES_AHEAD_PER_PROCESS = 32
@@ -29,6 +30,7 @@ _WARM_UP, _READ, _DECODE = (
 )
 _GPU_THREADS = 2  # One copies and unpacks while the card works for the other.
 
+T = TypeVar("T")
 _TimedPage = tuple[ReadPage | Unanalysed, float]
 
 
@@ -82,17 +84,17 @@ class Encoder:
         for future in warming:
             future.result()
 
+    def count(self, data: ScanData) -> int | Rejected:
+        return self._look_into(data, count_pages, 1)
+
     def contents(self, data: ScanData) -> Contents | Rejected:
-        if is_single_picture(data):
-            return Contents(1)
+        return self._look_into(data, contents_of, Contents(1))
+
+    def _look_into(self, data: ScanData, task: Callable[[ScanData], T], single: T) -> T | Rejected:
         try:
-            return self._counter.submit(contents_of, data).result()
+            return single if is_single_picture(data) else self._counter.submit(task, data).result()
         except UnreadableError as error:
             return Rejected(str(error))
-
-    def count(self, data: ScanData) -> int | Rejected:
-        contents = self.contents(data)
-        return contents if isinstance(contents, Rejected) else contents.pages
 
     def submit(self, data: ScanData, index: int) -> Future[EncodedPage]:
         result: Future[EncodedPage] = Future()

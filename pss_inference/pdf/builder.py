@@ -21,6 +21,8 @@ from pss_inference.segmentation.events import DocumentCompleted
 from pss_inference.segmentation.extras import SEALS, LeftOut, is_kept
 from pss_inference.storage.files import replacing
 
+_UNCHANGED = "it is signed or an XFA form, so it is neither turned nor made searchable"
+
 
 class PageFile(NamedTuple):
     """The file that holds a page, the page's index in it, and its clockwise rotation in degrees."""
@@ -87,11 +89,12 @@ def write_pdf(pages: Sequence[PageFile], path: Path, options: PdfOptions) -> lis
     """
     whole = whole_pdf([(page.file, page.page_index) for page in pages])
     is_turned = any(page.rotation for page in pages)
+    may_change = is_turned or options.searchable
     shortcomings: list[str] = []
     with replacing(path) as partial, ExitStack() as opened:
-        if whole and (not (is_turned or options.searchable) or _is_sealed(whole)):
+        if whole and (not may_change or _is_sealed(whole)):
             partial.write_bytes(as_bytes(whole.data))
-            return shortcomings
+            return [_UNCHANGED] if may_change else []
         originals = [Original(page.file, page.page_index, page.with_attachments) for page in pages]
         draft = opened.enter_context(_reopened(whole) if whole else assembled(originals))
         for copy, page in zip(draft.pdf.pages, pages, strict=True):

@@ -124,4 +124,6 @@ def decoding(what: str = "file") -> Iterator[None]:
     except Exception as error:
         if "password" in str(error).lower():
             raise UnreadableError(f"the {what} needs a password") from error
-        raise UnreadableError(f"the {what} cannot be decoded: {error}") from error
+        # An address in memory would make an event differ when it is replayed.
+        cause = re.sub(r"(stream )?<_io\.[^>]*>:? ?", "", str(error))
+        raise UnreadableError(f"the {what} cannot be decoded: {cause}") from error

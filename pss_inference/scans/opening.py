@@ -116,17 +116,28 @@ def count_pages(data: ScanData) -> int:
 
 
 @contextmanager
+def _naming_member(data: ScanData, index: int) -> Iterator[None]:
+    try:
+        yield
+    except UnreadableError as error:
+        if isinstance(scan := recent_scan(data), ContainerScan):
+            raise UnreadableError(f"{scan.part_at(index).name}: {error}") from error
+        raise
+
+
+@contextmanager
 def decoded_page(data: ScanData, index: int) -> Iterator[DecodedPage]:
     """A page, from 0. Errors in the caller's block are its own, and do not blame the file."""
     with ExitStack() as opened:
-        with decoding("page"):
-            scan, index = page_in(data, index)
+        with decoding():
+            scan, within = page_in(data, index)
+        with _naming_member(data, index), decoding("page"):
             if isinstance(scan, PdfScan):
-                shown = opened.enter_context(scan.page(index))
+                shown = opened.enter_context(scan.page(within))
                 layer = shown.text_within if shown.has_text else None
                 page = DecodedPage(shown.grey(), layer, shown.has_comments)
             else:
-                page = DecodedPage(scan.grey(index))
+                page = DecodedPage(scan.grey(within))
         yield page
 
 

@@ -17,17 +17,19 @@ from PIL.TiffImagePlugin import (
 
 from pss_inference.scans.formats import MAX_PIXELS, ScanData, as_bytes, as_file
 from pss_inference.scans.jpeg import from_tiff_strips
-from pss_inference.scans.pictures import ImageScan, as_shown, is_flat, orientation, resolution
+from pss_inference.scans.pictures import (
+    ORIENTATIONS,
+    ImageScan,
+    as_shown,
+    is_flat,
+    orientation,
+    resolution,
+)
 
 # The tags that say how to decode and show a TIFF page. The rest can point into the old file.
 _TIFF_TAGS = (256, 257, 258, 259, 262, 266, 274, 277, 278, 279, 282, 283, 284, 292, 293, 296, 317,
               320, 332, 338, 339, 347, 529, 530, 531, 532)  # fmt: skip
 _OLD_JPEG, _JPEG = 6, 7
-# Each orientation as whether to mirror left and right, and the clockwise turn that follows.
-_ORIENTATIONS = {
-    1: (False, 0), 2: (True, 0), 3: (False, 180), 4: (True, 180),
-    5: (True, 270), 6: (False, 90), 7: (True, 90), 8: (False, 270),
-}  # fmt: skip
 
 
 def picture_file(scan: ImageScan, index: int) -> bytes:
@@ -84,7 +86,8 @@ def picture_pdf(scan: ImageScan, index: int) -> pikepdf.Pdf:
 
 def _jpeg_data(file: bytes, image: Image.Image) -> bytes | None:
     if isinstance(image, TiffImageFile) and (tags := image.tag_v2).get(COMPRESSION) == _JPEG:
-        return from_tiff_strips(_strips(file, tags), tags, tags[IMAGELENGTH])
+        is_plain = image.mode in ("L", "RGB")
+        return from_tiff_strips(_strips(file, tags), tags, tags[IMAGELENGTH]) if is_plain else None
     return file if image.format in ("JPEG", "MPO") else None
 
 
@@ -96,7 +99,7 @@ def _needs_repacking(image: Image.Image) -> bool:
 
 
 def _as_pdf(file: bytes, dpi: tuple[float, float], shown: int = 1) -> pikepdf.Pdf:
-    mirrored, turn = _ORIENTATIONS[shown]
+    mirrored, turn = ORIENTATIONS[shown]
     converted = img2pdf.convert(
         file,
         layout_fun=img2pdf.get_fixed_dpi_layout_fun(dpi),

@@ -18,6 +18,11 @@ from pss_inference.scans.formats import (
 from pss_inference.scans.jpeg import with_end_marker
 
 LONG_SIDE = 2200  # Reading needs no more pixels than this.
+# Each orientation as whether to mirror left and right, and the clockwise turn that follows.
+ORIENTATIONS = {
+    1: (False, 0), 2: (True, 0), 3: (False, 180), 4: (True, 180),
+    5: (True, 270), 6: (False, 90), 7: (True, 90), 8: (False, 270),
+}  # fmt: skip
 
 Image.MAX_IMAGE_PIXELS = None  # Checked for each page below; Pillow checks only the first.
 pi_heif.register_heif_opener(thumbnails=False, depth_images=False, aux_images=False)
@@ -25,7 +30,6 @@ pi_heif.register_heif_opener(thumbnails=False, depth_images=False, aux_images=Fa
 _NEW_SUBFILE_TYPE, _REDUCED_IMAGE = 254, 1
 _OLD_SUBFILE_TYPE, _OLD_REDUCED_IMAGE = 255, 2
 _WHITE_IS_ZERO = 0
-_SIDEWAYS = (5, 6, 7, 8)  # The orientations that exchange width and height.
 _SCREEN_DPI, _WIDEST_PAPER = 100, 12  # A3 is 11.7 inches wide.
 
 
@@ -104,7 +108,7 @@ def drafted(image: Image.Image) -> Image.Image:
 def orientation(image: Image.Image) -> int:
     """How the file asks for its pixels to be turned or mirrored, from 1 (not at all) to 8."""
     value = image.getexif().get(ExifTags.Base.Orientation, 1)
-    return int(value) if value in range(1, 9) else 1
+    return int(value) if value in ORIENTATIONS else 1
 
 
 def resolution(image: Image.Image) -> tuple[float, float]:
@@ -126,16 +130,12 @@ def _is_photo(image: Image.Image) -> bool:
 def as_shown(image: Image.Image) -> tuple[Image.Image, tuple[float, float]]:
     """A frame's pixels as a viewer shows them, with their resolution across and down."""
     x_dpi, y_dpi = resolution(image)
-    turn = orientation(image)
+    is_sideways = ORIENTATIONS[orientation(image)][1] in (90, 270)
     image.load()  # Pillow turns a TIFF here, and removes its tag.
-    shown = _flattened(image)
-    if orientation(image) != 1:
-        # Only the one tag is passed on, since Pillow would rewrite the others and may fail to.
-        shown = shown.copy()
-        shown.info = {name: shown.info[name] for name in shown.info.keys() & {"icc_profile"}}
-        shown.getexif()[ExifTags.Base.Orientation] = turn
-        ImageOps.exif_transpose(shown, in_place=True)
-    return shown, (y_dpi, x_dpi) if turn in _SIDEWAYS else (x_dpi, y_dpi)
+    shown, (mirrored, turn) = _flattened(image), ORIENTATIONS[orientation(image)]
+    shown = ImageOps.mirror(shown) if mirrored else shown
+    shown = shown.rotate(-turn, expand=True) if turn else shown
+    return shown, (y_dpi, x_dpi) if is_sideways else (x_dpi, y_dpi)
 
 
 def is_flat(image: Image.Image) -> bool:

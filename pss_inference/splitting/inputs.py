@@ -3,6 +3,7 @@
 import hashlib
 import os
 import shutil
+from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
 from typing import Annotated, Self
@@ -28,7 +29,7 @@ class InputFile(BaseModel, frozen=True):
         """For a file that has lost something by a cut, which only the file can bring back."""
         if not (copy := self._copy(folder)).exists():
             copy.parent.mkdir(mode=0o700, exist_ok=True)
-            with replacing(copy) as partial:
+            with suppress(FileNotFoundError), replacing(copy) as partial:
                 shutil.copyfile(self._original, partial)
 
     def find(self, folder: Path) -> Path | None:

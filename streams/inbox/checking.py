@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import zipfile
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -43,7 +44,9 @@ def check_whole(file: Path) -> Contents:
 def may_become_a_scan(file: Path) -> bool:
     with file.open("rb") as content:
         start = content.read(2)
-    return len(start) < 2 or start in _SCAN_STARTS or format_of(file) is not None
+    if len(start) < 2 or start in _SCAN_STARTS:
+        return True
+    return format_of(file) is not None and not zipfile.is_zipfile(file)  # Such a one has its end.
 
 
 def mark(file: Path, index: int) -> str:

@@ -76,5 +76,5 @@ def _record(file: Path, index: int) -> Outgoing:
 def _lost_with_the_file(scan: Scan, index: int) -> tuple[Extra, ...]:
     """What a page that is sent alone cannot take along."""
     of = f" of a PDF that went a page at a time (it grew, or is {_TOO_LARGE})"
-    lost = {"pages": (0, 0), "needs": None}
-    return tuple(one.model_copy(update=lost) for one in extras_of(scan, of, index))
+    lost = (extra.shifted(-index) for extra in extras_of(scan, of, index))
+    return tuple(extra.model_copy(update={"needs": None}) for extra in lost)

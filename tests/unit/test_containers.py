@@ -60,7 +60,8 @@ def test_a_container_gives_its_scans_in_order(kind):
 def test_a_member_that_is_no_scan_is_named_with_its_cause():
     word = zip_of({"[Content_Types].xml": b"", "word/media/image1.png": B})
     files = {"1.png": B, "2.docx": word, "3\n.txt": b"Hello", "4.pdf": A[:50], "5.tif": C}
-    first, document, text, damaged, last = found(zip_of(files))
+    first, document, text, damaged, last, torn = found(zip_of(files | {"6.png": B[:-100]}))
+    assert torn.startswith("'6.png': the page cannot be decoded")
     assert (first, last) == (2, 3)
     assert "'2.docx'" in document and "Word" in document
     assert text.startswith(r"'3\n.txt'") and "plain text" in text

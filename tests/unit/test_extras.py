@@ -60,7 +60,7 @@ class Cutter:
     def pdf(self, document, **settings):
         options = PdfOptions(**settings)
         files = page_files(document, options.included(document), lambda _: self.file)
-        assert write_pdf(files, self.out, options) == []
+        self.shortcomings = write_pdf(files, self.out, options)
         return self.out.read_bytes()
 
     def pdfs(self, data, kinds, **settings):
@@ -94,6 +94,7 @@ def test_a_signed_file_is_not_turned_thinned_or_given_text(cut):
     data = pdf_of(PAGES, signed)
     kinds = [turned(1.0), "blank", 0.0, 0.0]
     assert cut.pdfs(data, kinds, drop_blank=True, searchable=True) == [data]
+    assert "neither turned" in cut.shortcomings[0]
 
 
 @pytest.mark.parametrize("kinds", [[turned(1.0), 0.0, 0.0, 0.0], [1.0, 0.0, 0.0, "blank"]])
@@ -325,6 +326,8 @@ def test_a_file_too_large_for_a_record_goes_in_parts_that_tell_what_is_lost(tmp_
         records += more
     assert [one.pages for one in records] == [2, 1, 1, 1, 1, 1] and records[0].value == small
     assert "signature" in records[4].left_out[0].what and not records[4].left_out[0].needs
+    # The parts of one file name one signature, or each of them would begin a document.
+    assert {one.left_out[0].shifted(n).pages for n, one in enumerate(records[1:5])} == {(0, 3)}
     last = records[-1]
     headers = loss_headers(last.faults[0][1], last.left_out)
     received = parse_record(0, 0, 0, b"s", last.value, headers)
