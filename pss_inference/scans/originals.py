@@ -123,7 +123,7 @@ def _joined(runs: Sequence[_Run]) -> Iterator[Draft]:
             if bookmarks:
                 with pdf.open_outline(max_depth=DEEPEST + 1) as outline:
                     outline.root.extend(bookmarks)
-            pdf.remove_unreferenced_resources()  # Pages may share one list of every page's scan.
+            pdf.remove_unreferenced_resources()  # Drawings may share a list in their turn.
             _describe(pdf, [run.source for run in runs])
         yield Draft(pdf, max(run.source.pdf.pdf_version for run in runs))
 

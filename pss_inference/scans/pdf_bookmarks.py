@@ -11,7 +11,7 @@ import pikepdf
 from pikepdf import Array, Dictionary, OutlineItem
 
 from pss_inference.scans.pdf_links import Destinations, Target
-from pss_inference.scans.pdf_objects import ObjectId, dictionary, is_first_visit
+from pss_inference.scans.pdf_objects import ObjectId, dictionary, is_first_visit, text
 
 DEEPEST = 50  # Bookmarks below this level are moved up to it.
 
@@ -43,7 +43,7 @@ class Bookmarks:
             address, count = dictionary(node.get("/A")).get("/URI"), node.get("/Count")
             bookmark = _Bookmark(
                 number,
-                str(node.get("/Title", "")),
+                text(node.get("/Title")),
                 above,
                 destinations.target(node),
                 bytes(address) if isinstance(address, pikepdf.String) else None,

@@ -15,6 +15,7 @@ from pss_inference.scans.pdf_objects import (
     dictionary,
     is_first_visit,
     remove,
+    text,
 )
 
 
@@ -67,11 +68,11 @@ class Form:
             pdf.Root.AcroForm = pdf.copy_foreign(self._defaults)
             pdf.Root.AcroForm.Fields = Array()
         fields = pdf.Root.AcroForm.Fields
-        taken = {str(field.get("/T")) for field in dictionaries(fields)}
+        taken = {text(field.get("/T")) for field in dictionaries(fields)}
         for root in roots:
             # Two files may use one name, and fields of one name would show one value.
-            if "/T" in root and str(root.T) in taken:
-                root.T = f"{root.T}+{len(fields)}"
+            if "/T" in root and text(root.T) in taken:
+                root.T = f"{text(root.T)}+{len(fields)}"
             fields.append(root)
 
 

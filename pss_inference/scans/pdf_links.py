@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import pikepdf
 from pikepdf import Array, Dictionary, Name, String
 
-from pss_inference.scans.pdf_objects import dictionaries, dictionary, items, remove
+from pss_inference.scans.pdf_objects import dictionaries, dictionary, items, named, remove, text
 
 # Actions of other kinds refer to fields or annotations, which would be copied along with them.
 _SELF_CONTAINED = ("/URI", "/GoToR", "/Launch", "/Named", "/JavaScript")
@@ -26,15 +26,14 @@ class Destinations:
         self._pages = pages
         self._indexes = {page.obj.objgen: index for index, page in enumerate(pages)}
         self._named: dict[str, Any] = dict(dictionary(pdf.Root.get("/Dests")).items())
-        if tree := dictionary(dictionary(pdf.Root.get("/Names")).get("/Dests")):
-            self._named |= pikepdf.NameTree(pdf.make_indirect(tree)).items()
+        self._named |= named(dictionary(pdf.Root.get("/Names")).get("/Dests"))
 
     def target(self, holder: Dictionary) -> Target | None:
         """Where a link or a bookmark leads, if that is in this file."""
         action = dictionary(holder.get("/A"))
         found: object = action.get("/D") if action.get("/S") == Name.GoTo else holder.get("/Dest")
         if isinstance(found, Name | String):
-            found = self._named.get(str(found))
+            found = self._named.get(text(found))
         page, *view = items(found.get("/D") if isinstance(found, Dictionary) else found) or [None]
         index = self._indexes.get(page.objgen) if isinstance(page, Dictionary) else page
         if isinstance(index, int) and 0 <= index < len(self._pages):
@@ -49,7 +48,7 @@ class Destinations:
             for key in map(str, keys):
                 action = dictionary(actions.get(key))
                 remove(action, "/Next")
-                if str(action.get("/S")) not in _SELF_CONTAINED:
+                if text(action.get("/S")) not in _SELF_CONTAINED:
                     remove(actions, key)
         if target:
             destination = Array([self._pages[target.page].obj, *target.view])

@@ -10,7 +10,8 @@ from pss_inference.scans.pdf_bookmarks import Bookmarks
 from pss_inference.scans.pdf_forms import Form
 from pss_inference.scans.pdf_links import Destinations, remove_dead_links
 from pss_inference.scans.pdf_metadata import archive_standard
-from pss_inference.scans.pdf_objects import ObjectId, dictionaries, dictionary, remove
+from pss_inference.scans.pdf_objects import ObjectId, dictionaries, dictionary, named, remove, text
+from pss_inference.scans.pdf_resources import narrow_resources
 
 # Through these, a page refers to other pages' articles, colour plates or editing data.
 _SHARED_KEYS = ("/B", "/DPart", "/PieceInfo", "/SeparationInfo")
@@ -24,7 +25,7 @@ class PdfSource:
 
     def __init__(self, pdf: pikepdf.Pdf) -> None:
         self.pdf, pages = pdf, list(pdf.pages)
-        destinations = Destinations(pdf, pages)
+        self._pages, destinations = pages, Destinations(pdf, pages)
         self.links: dict[int, list[int]] = {}  # The other pages that each page leads to.
         on_pages: set[ObjectId] = set()
         for index, page in enumerate(pages):
@@ -36,6 +37,7 @@ class PdfSource:
                     one if one.is_indirect else pdf.make_indirect(one) for one in annotations
                 ]
                 page.obj.Annots = Array(annotations)
+            _keep_relations_within(annotations)
             targets = {target.page for one in annotations if (target := destinations.detach(one))}
             if others := sorted(targets - {index}):
                 self.links[index] = others
@@ -60,9 +62,11 @@ class PdfSource:
 
     def copy_pages(self, pdf: pikepdf.Pdf, indexes: Sequence[int]) -> list[OutlineItem]:
         """Append the pages to `pdf`, with their links and fields. Returns their bookmarks."""
+        for index in indexes:
+            narrow_resources(self._pages[index])
         first = len(pdf.pages)
         pdf.add_pages_from(self.pdf, indexes, outlines="ignore")
-        copies = [pdf.pages[first + number] for number in range(len(indexes))]
+        copies = list(pdf.pages)[first:]
         for page in copies:
             remove_dead_links(page)
         self._form.rebuild(pdf, copies)
@@ -79,17 +83,23 @@ class PdfSource:
             pdf.Root.AF.append(copy)
 
 
+def _keep_relations_within(annotations: Sequence[Dictionary]) -> None:
+    """A reply to a note on another page would bring that note along."""
+    own = {annotation.objgen for annotation in annotations}
+    for annotation in annotations:
+        for key in ("/IRT", "/Popup"):
+            if dictionary(annotation.get(key)).objgen not in own:
+                remove(annotation, key)
+
+
 def _embedded_files(pdf: pikepdf.Pdf) -> list[tuple[str, pikepdf.Object]]:
     """Those that a viewer lists, and those that are only associated with the file."""
-    found: list[tuple[str, pikepdf.Object]] = [
-        ("", one) for one in dictionaries(pdf.Root.get("/AF"))
-    ]
-    if tree := dictionary(dictionary(pdf.Root.get("/Names")).get("/EmbeddedFiles")):
-        found = [*pikepdf.NameTree(pdf.make_indirect(tree)).items(), *found]
+    found = [*named(dictionary(pdf.Root.get("/Names")).get("/EmbeddedFiles"))]
+    found += [("", file) for file in dictionaries(pdf.Root.get("/AF"))]
     unique: dict[ObjectId, tuple[str, pikepdf.Object]] = {}
     for key, file in found:
         if (stream := embedded_stream(file)) is not None:
-            name = str(file.get("/UF") or file.get("/F") or key)
+            name = text(file.get("/UF")) or text(file.get("/F")) or key
             unique.setdefault(
                 stream.objgen, (name, file if file.is_indirect else pdf.make_indirect(file))
             )

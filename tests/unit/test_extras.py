@@ -202,6 +202,26 @@ def test_a_link_works_within_its_document_and_one_to_another_is_reported(cut):
         )
 
 
+def test_shared_lists_and_replies_bring_nothing_of_another_document(cut):
+    def entangled(pdf):
+        lists = {kind: pdf.make_indirect(Dictionary()) for kind in ("/Pattern", "/XObject")}
+        for n, one in enumerate(pdf.pages):
+            lists["/Pattern"][f"/P {n}"] = pdf.make_stream(b"%% secret-%d" % n, PatternType=1)
+            # This form has no list of its own, so it uses the page's.
+            use = b"/Pattern cs /P#20%d scn" % n
+            lists["/XObject"][f"/F{n}"] = pdf.make_stream(use, Subtype=Name.Form, BBox=[0, 0, 1, 1])
+            one.Resources, one.Contents = Dictionary(lists), pdf.make_stream(b"/F%d Do" % n)
+        note = annotate(pdf, 0, Subtype=Name.Text, Contents="secret-4")
+        annotate(pdf, 3, Subtype=Name.Text, IRT=note)
+
+    texts = map(everything_in, cut.pdfs(pdf_of(PAGES, entangled), CUT))
+    assert [[n for n in range(5) if b"secret-%d" % n in text] for text in texts] == [
+        [0, 1, 4],
+        [2],
+        [3],
+    ]
+
+
 def with_form(pdf):
     """A field of each page under one parent, one shown on two pages, and a button for all."""
     root = pdf.make_indirect(Dictionary(T="form"))
@@ -243,10 +263,31 @@ def test_loops_and_wrong_types_cost_no_page(cut):
         pdf.Root.Outlines, pdf.Root.AcroForm = Dictionary(First=loop), Dictionary(Fields=7, DR=[])
         pdf.Root.Names, pdf.Root.AF = Dictionary(Dests=Dictionary(Kids=[1]), EmbeddedFiles=2), [1]
         pdf.Root.Metadata = pdf.make_stream(b"<not xml")
+        damaged = pdf.make_stream(b"not deflated", Filter=Name.FlateDecode)
+        pdf.pages[2].Contents = Array([pdf.pages[2].Contents, damaged])
+        pdf.pages[3].contents_add(b"% /a#zz /\xff#00\n")
 
     data = pdf_of(PAGES, broken, fix_metadata_version=False)
     shown = [page for pdf in cut.pdfs(data, CUT) for page in rendered(pdf)]
     assert all(looks_like(*pair, 12) for pair in zip(shown, PAGES, strict=True))
+
+
+def test_names_and_titles_in_no_valid_encoding_cost_nothing(cut):
+    def garbled(pdf):
+        name, title = pikepdf.Object.parse(b"/#82#ff"), pikepdf.String(b"\xef\xbb\xbfa\xff")
+        pdf.Root.Dests, pdf.trailer.Info = Dictionary(), pdf.make_indirect(Dictionary())
+        pdf.Root.Dests[name], pdf.trailer.Info[name] = [pdf.pages[1].obj, Name.Fit], title
+        pdf.pages[0].Resources[name] = 1
+        annotate(pdf, 0, Subtype=Name.Link, Dest=name, A=Dictionary(S=name))
+        annotate(pdf, 0, Subtype=Name.Widget, T=title)
+        pdf.Root.AcroForm = Dictionary(Fields=[pdf.pages[0].Annots[1]])
+        pdf.Root.Outlines = Dictionary(First=pdf.make_indirect(Dictionary(Title=title, Dest=name)))
+        file = Dictionary(F=title, EF=Dictionary(F=pdf.make_stream(b"secret")))
+        pdf.Root.Names = Dictionary(EmbeddedFiles=Dictionary(Names=[title, file]))
+
+    with opened(cut.pdfs(pdf_of(PAGES, garbled), CUT)[0]) as first:
+        assert first.pages[0].Annots[0].Dest[0].objgen == first.pages[1].obj.objgen
+        assert [*first.attachments] == [first.Root.Outlines.First.Title] == ["a\ufffd"]
 
 
 def test_metadata_is_kept_as_far_as_it_is_true(cut):
