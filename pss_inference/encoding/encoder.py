@@ -6,7 +6,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Self, TypeVar
 
 from pss_inference.encoding.batching import Batcher
 from pss_inference.encoding.pool import Pool, ProcessEndedError, ahead, usable_cores
@@ -17,7 +17,9 @@ from pss_inference.models.registry import RECIPES, Device
 from pss_inference.page_data import EncodedPage, Reading, ReadPage, Rejected, Unanalysed
 from pss_inference.reading.ocr.tesseract import language_files
 from pss_inference.reading.settings import LANGUAGES, Reader
-from pss_inference.scans.opening import ScanData, count_pages, is_single_picture
+from pss_inference.scans.contents import Contents, contents_of
+from pss_inference.scans.formats import ScanData, is_single_picture
+from pss_inference.scans.opening import count_pages
 
 # Enough to keep the pool busy while torch loads, and few enough to bound memory.
 _PAGES_AHEAD_PER_PROCESS = 32
@@ -28,6 +30,7 @@ _WARM_UP, _READ, _DECODE = (
 )
 _GPU_THREADS = 2  # One copies and unpacks while the card works for the other.
 
+T = TypeVar("T")
 _TimedPage = tuple[ReadPage | Unanalysed, float]
 
 
@@ -82,10 +85,14 @@ class Encoder:
             future.result()
 
     def count(self, data: ScanData) -> int | Rejected:
+        return self._look_into(data, count_pages, 1)
+
+    def contents(self, data: ScanData) -> Contents | Rejected:
+        return self._look_into(data, contents_of, Contents(1))
+
+    def _look_into(self, data: ScanData, task: Callable[[ScanData], T], single: T) -> T | Rejected:
         try:
-            return (
-                1 if is_single_picture(data) else self._counter.submit(count_pages, data).result()
-            )
+            return single if is_single_picture(data) else self._counter.submit(task, data).result()
         except UnreadableError as error:
             return Rejected(str(error))
 

@@ -3,11 +3,14 @@
 import asyncio
 import logging
 import time
+from collections.abc import Sequence
+from contextlib import suppress
 
 from pss_inference.encoding.encoder import Encoder
-from pss_inference.page_data import EncodedPage, Features
+from pss_inference.page_data import EncodedPage, Extra, Features
 from pss_inference.segmentation.events import Event, PageUnanalysed
 from pss_inference.segmentation.step import StreamState
+from pss_inference.segmentation.takeover import places_to_encode_again, taken_over
 from streams.kafka.fetcher import ExpiredError, PageFetcher
 from streams.kafka.records import PageRecord
 from streams.service.metrics import WorkerMetrics
@@ -38,7 +41,12 @@ class Decider:
         return bool(entry and (record.offset, index) <= entry.applied)
 
     async def take(
-        self, record: PageRecord, index: int, page: EncodedPage | None, is_last: bool
+        self,
+        record: PageRecord,
+        index: int,
+        page: EncodedPage | None,
+        is_last: bool,
+        extras: Sequence[Extra],
     ) -> None:
         checkpoint, key = self._checkpoint, _key(record)
         entry = checkpoint.entry(key)
@@ -52,16 +60,21 @@ class Decider:
                 checkpoint.send_again(key)
         elif page is not None or (entry and record.idle_since in (None, entry.applied[0])):
             # Otherwise there is nothing to close, or pages came in ahead of the idle marker.
-            await self._decide(record, index, page, is_last)
+            await self._decide(record, index, page, is_last, extras)
 
     async def _decide(
-        self, record: PageRecord, index: int, page: EncodedPage | None, is_last: bool
+        self,
+        record: PageRecord,
+        index: int,
+        page: EncodedPage | None,
+        is_last: bool,
+        extras: Sequence[Extra],
     ) -> None:
         entry = self._checkpoint.entry(_key(record))
         if entry and entry.state and isinstance(page, Features):
             entry = entry.model_copy(update={"state": await self._for_this_model(entry.state)})
         with self._metrics.stages.labels("decide").time():
-            entry, events = apply(self._encoder.model, entry, record, index, page, is_last)
+            entry, events = apply(self._encoder.model, entry, record, index, page, is_last, extras)
         self._checkpoint.put(_key(record), entry)
         self._events += events
         if page is not None:
@@ -71,18 +84,15 @@ class Decider:
                 log.error("%s", event.log_message)
 
     async def _for_this_model(self, state: StreamState) -> StreamState:
-        """After a roll-out, the last two pages are encoded again, if Kafka still has them."""
+        """After a roll-out, the pages that matter are encoded again, if Kafka still has them."""
         if state.model == self._encoder.model.id or not state.context:
             return state
         pages = []
-        for offset, index in state.context_places:
-            try:
+        for offset, index in places_to_encode_again(state):
+            with suppress(ExpiredError):
                 data = await self._fetcher.fetch(state.stream, state.partition, offset)
-            except ExpiredError:
-                return state
-            pages.append(await asyncio.wrap_future(self._encoder.submit(data, index)))
-        context = tuple(page for page in pages if isinstance(page, Features))
-        return state.model_copy(update={"model": self._encoder.model.id, "context": context})
+                pages.append(await asyncio.wrap_future(self._encoder.submit(data, index)))
+        return taken_over(self._encoder.model, state, pages)
 
     async def commit(self) -> None:
         with self._metrics.stages.labels("commit").time():
