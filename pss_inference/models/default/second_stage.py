@@ -14,7 +14,7 @@ from pss_inference.models.feature_groups import NetworkInputs, total_size
 
 
 class SecondStage(nn.Module):
-    """MLPs and attention networks over the memory, and MLPs that bring in labelled pages.
+    """MLPs and attention networks over the memory, and MLPs that correct them by labelled pages.
 
     The first two kinds err on different pages, so their mean is better than either.
     """
@@ -39,4 +39,4 @@ class SecondStage(nn.Module):
         if labelled is None:
             return logits
         compared = labelled_features(labelled, memory["signature"], pages, logits)
-        return self.labelled.logits(join_groups(self._inputs["labelled"], compared))
+        return np.add(logits, self.labelled.logits(join_groups(self._inputs["labelled"], compared)))

@@ -1,5 +1,6 @@
 """Fitting the MLPs of a `Fusion`, on either stage."""
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
@@ -18,13 +19,22 @@ def fit_ramps(fusion: Fusion, values: Array) -> Tensor:
 
 
 def fit_member(
-    network: nn.Module, ramps: Tensor, truth: Array, weights: Array, dropout: float
+    network: nn.Module,
+    ramps: Tensor,
+    truth: Array,
+    weights: Array,
+    dropout: float,
+    offsets: Array | None = None,
 ) -> None:
-    """Training is short and noisy, or it learns its sources and fails on others."""
+    """Training is short and noisy, or it learns its sources and fails on others.
+
+    With `offsets`, it learns what to add to those logits.
+    """
+    start = torch.tensor(np.zeros(len(truth)) if offsets is None else offsets).to(ramps.device)
     drop = Dropout(dropout, ramps.shape[1], ramps.device)
     descend(
         network.parameters(),
-        lambda batch: network(drop(ramps[batch].float())),
+        lambda batch: network(drop(ramps[batch].float())) + start[batch],
         truth,
         weights,
         steps=steps_for(weights, 256, passes=10, most=500),

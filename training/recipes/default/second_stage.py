@@ -102,4 +102,4 @@ def _fit_labelled(
         weights[rows] *= ~given_away[1:]
     ramps = fit_ramps(stage.labelled, join_groups(INPUTS["labelled"], _joined(features)))
     for member in stage.labelled.members:
-        fit_member(member, ramps, examples.starts, weights, dropout=0.05)
+        fit_member(member, ramps, examples.starts, weights, dropout=0.2, offsets=logits)
