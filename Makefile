@@ -27,7 +27,7 @@ lint: install
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-# Rebuilds the shipped model from CORPUS, a folder with one subfolder for each source.
+# Rebuilds the shipped model from CORPUS: folders, with a subfolder for each family of sources.
 model: install
-	$(BIN)/pss train "$(or $(CORPUS),$(error give CORPUS=folder))" --from-scratch \
+	$(BIN)/pss train $(or $(CORPUS),$(error give CORPUS=folders)) --from-scratch \
 		--cache "$(CACHE)" --out pss_inference/shipped

@@ -11,10 +11,12 @@ from pss_inference.models.manifest import SHIPPED, WEIGHTS, read_model
 from pss_inference.models.model import load_model
 from pss_inference.reading.settings import Reader
 from pss_inference.scans.folders import find_files
+from pss_inference.scans.opening import count_pages
 from tests.support.commands import outline, pss, split_events, starts
 from training import synthetic
 from training.documents import read_documents
 from training.recipes.default.examples import LabelledDocument, make_examples
+from training.synthetic.tiff import write_group4
 
 
 @pytest.fixture(scope="module")
@@ -62,6 +64,7 @@ def test_adapting_learns_how_this_office_files(tmp_path):
         scores(tmp_path / "new", "--model", tmp_path / "model"),
     )
     assert adapted["errors"] <= shipped["errors"] / 2 > 0
+    assert read_model(tmp_path / "model").weights["labelled.starts"].sum() == len(cases[5:])
 
 
 def test_adapting_that_does_not_help_writes_the_unadapted_model(filed, tmp_path):
@@ -100,16 +103,19 @@ def test_from_scratch_makes_a_working_model(filed, sample, tmp_path):
 
 @pytest.mark.parametrize("recipe", ["svm", "paper"])
 def test_the_papers_models_run_in_split_and_serve(recipe, filed, cache, sample, bus, tmp_path):
-    model = tmp_path / "model"
-    pss("train", filed, "--recipe", recipe, "--out", model, "--cache", cache)
+    """Whole-page OCR is slow, so they get the fewest pages that will do."""
+    model, stack = tmp_path / "model", tmp_path / "stack.tif"
+    few = sorted(filed.iterdir(), key=count_pages)[1:7]
+    pss("train", *few, "--recipe", recipe, "--out", model, "--cache", cache)
     weights = read_model(model).weights
     if recipe == "paper":
         assert weights["fusion.dense.weight"].shape == (256, 1180)
     else:
         assert len(weights["svm.weight"]) == 2 * (len(weights["topics.vocabulary"]) + 50 + 2)
-    expected = split_events(sample.path, "--out", tmp_path / "out", "--model", model)
+    write_group4(sample.pages[:3], stack)
+    expected = split_events(stack, "--out", tmp_path / "out", "--model", model)
     with bus.worker("--model", model):
-        bus.send("s", sample.path, end="true")
+        bus.send("s", stack, end="true")
         events = bus.events_once("stream.closed")
     assert outline(events) == outline(expected)
-    assert events[-1]["data"]["pages"] == len(sample.pages)
+    assert events[-1]["data"]["pages"] == 3

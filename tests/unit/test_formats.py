@@ -3,6 +3,7 @@
 import gzip
 import json
 import sqlite3
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -11,7 +12,7 @@ from pss_inference.errors import PssError
 from pss_inference.models.default.comparison import compare
 from pss_inference.models.default.fusion import window_groups
 from pss_inference.models.default.preparation import prepare
-from pss_inference.models.manifest import read_manifest
+from pss_inference.models.manifest import read_manifest, read_model
 from pss_inference.models.model import load_model
 from pss_inference.page_data import Reading
 from pss_inference.reading.page import read_page
@@ -28,6 +29,8 @@ from streams.worker.entry import apply
 from streams.worker.entry_formats import read_entry
 from tests.support.decisions import FixedModel, closed, numbers, page, record
 from tests.support.released import FORMATS, RELEASE, RESULTS, STACK, adapted_model, unpacked
+from training.documents import Document
+from training.recipes.default.adapting import adapt
 
 
 def test_a_model():
@@ -170,3 +173,11 @@ def test_a_migration_runs_once_and_one_that_fails_changes_nothing(tmp_path):
     with pytest.raises(PssError, match="no such table"):
         open_database(path, [*steps, "DROP TABLE missing"])
     assert [open_database(path, steps).value("SELECT a FROM t") for _ in range(2)] == [2, 2]
+
+
+def test_a_released_model_can_be_adapted_further_and_keeps_its_features(adapted, model):
+    readings = [prepare(read_page(STACK, index, Reader())) for index in range(10)]
+    documents = [Document(Path(f"filed/{n}"), [page]) for n, page in enumerate(readings)]
+    again, trial = adapt(read_model(adapted), documents, 0, "cpu")
+    assert trial.helps and again.manifest.id != model.id
+    assert again.manifest.features == read_manifest(adapted).features

@@ -41,7 +41,7 @@ TOPICS, ROUNDS, FOLDS = 16, 5, 4
 MOST_SYNTHETIC = 500  # Documents.
 MOST_RESCANS = 1500  # Documents.
 MOST_TOPIC_PAGES = 4000
-REVIEW_SHARE = 0.14
+REVIEW_SHARE = 0.15  # Of pages on new paper.
 
 
 def imagenet_backbone() -> Backbone:

@@ -1,0 +1,89 @@
+"""The stream's memory and labelled pages, and the second stage that reads them."""
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from pss_inference.models.default.attention import attention_input
+from pss_inference.models.default.inputs import INPUTS
+from pss_inference.models.default.labelled import LabelledPages, labelled_features
+from pss_inference.models.default.memory import SLOTS, SURE, as_memory, extended, recall, trimmed
+from pss_inference.models.default.memory_features import memory_features
+from pss_inference.models.default.signature import BITS, PARTS, _signs, likeness
+from pss_inference.page_data import Memory
+from pss_inference.segmentation.events import DocumentStarted
+from pss_inference.segmentation.step import StreamState, step
+from pss_inference.segmentation.takeover import places_to_encode_again, taken_over
+from streams.worker.entry_formats import read_entry
+from tests.support.released import STACK, unpacked
+
+
+def random_stream(pages, seed):
+    rng = np.random.default_rng(seed)
+    signatures = rng.integers(256, size=(5, PARTS, BITS // 8), dtype=np.uint8)
+    logits = np.append(SURE, rng.normal(-2, 3, pages - 1))
+    return as_memory(signatures[rng.integers(5, size=pages)], logits, rng.normal(size=(pages, 4)))
+
+
+def inputs(memory, pages):
+    past = recall(memory, np.array(pages))
+    slots, _, page = attention_input(past)
+    return memory_features(past) | {"attention.slots": slots, "attention.page": page}
+
+
+@settings(max_examples=6)
+@given(st.sampled_from([2, 3, SLOTS + 9]), st.integers(0, 99))
+def test_a_bounded_memory_gives_page_by_page_what_training_computes_at_once(pages, seed):
+    whole = random_stream(pages, seed)
+    expected, kept = inputs(whole, range(1, pages)), {k: rows[:1] for k, rows in whole.items()}
+    for page in range(1, pages):
+        kept = extended(kept, {name: rows[page : page + 1] for name, rows in whole.items()})
+        for name, values in inputs(kept, [len(kept["logit"]) - 1]).items():
+            np.testing.assert_allclose(values[0], expected[name][page - 1], atol=1e-4, err_msg=name)
+        stored = Memory(arrays=trimmed(kept)).model_dump_json()
+        assert len(stored) < 70_000
+        kept = Memory.model_validate_json(stored).arrays
+
+
+@pytest.mark.parametrize("starts", [[True], [True, False, False], [False, True, True]])
+def test_each_group_is_finite_and_of_the_size_that_the_manifest_says(starts):
+    memory, pages = random_stream(4, 0), np.arange(1, 4)
+    labelled = LabelledPages(memory["signature"][: len(starts)], np.array(starts))
+    found = inputs(memory, pages) | labelled_features(labelled, memory["signature"], pages, pages)
+    sizes = {group.name: group.size for groups in INPUTS.values() for group in groups}
+    for name, values in found.items():
+        assert np.isfinite(values).all() and np.column_stack([values]).shape[-1] == sizes[name]
+
+
+@pytest.mark.parametrize("cosine", [-0.2, 0.0, 0.5, 0.95])
+def test_signatures_keep_the_angle_between_vectors(cosine):
+    a, other = np.linalg.qr(np.random.default_rng(0).normal(size=(1100, 2)))[0].T
+    b = cosine * a + (1 - cosine**2) ** 0.5 * other
+    one, two = (np.packbits([_signs([vector])], axis=1) for vector in (a, b))
+    assert likeness(one, two)[0] == pytest.approx(cosine, abs=0.08)
+
+
+def started(model, state, pages):
+    found = []
+    for offset, page in enumerate(pages, state.pages):
+        state = StreamState.model_validate_json(state.model_dump_json())
+        state, events = step(model, state, page, (offset, 0))
+        found += [event.page for event in events if isinstance(event, DocumentStarted)]
+    return found
+
+
+def test_a_pile_of_one_letter_is_cut_at_each_copy(sample, encoder):
+    letter = [*encoder.encode_all((sample.path, index) for index in range(sample.starts[1] - 1))]
+    found = started(encoder.model, StreamState(stream="s", stream_id="x"), letter * 6)
+    assert found == [*range(1, 6 * len(letter) + 1, len(letter))]
+
+
+def test_the_shipped_model_takes_over_a_stream_that_the_release_left_open(encoder, tmp_path):
+    state = read_entry(unpacked("0.1.0/table-entry.json", tmp_path / "entry").read_bytes()).state
+    assert places_to_encode_again(state) == [(0, 0), (2, 0)]
+    pages = [*encoder.encode_all((STACK, index) for index in range(10))]
+    fresh = started(encoder.model, StreamState(stream="s", stream_id="x"), pages)
+    # The open stream has had a blank page and a rejected one besides the first two.
+    later = started(encoder.model, taken_over(encoder.model, state, pages[:2]), pages[2:])
+    assert later == [page + 2 for page in fresh[1:]] != []
