@@ -1,9 +1,12 @@
 """The stream's memory and labelled pages, and the second stage that reads them."""
 
+import random
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from PIL import Image, ImageDraw
 
 from pss_inference.models.default.attention import attention_input
 from pss_inference.models.default.inputs import INPUTS
@@ -16,6 +19,7 @@ from pss_inference.segmentation.events import DocumentStarted
 from pss_inference.segmentation.step import StreamState, step
 from pss_inference.segmentation.takeover import places_to_encode_again, taken_over
 from streams.worker.entry_formats import read_entry
+from tests.support.pages import FONT, saved
 from tests.support.released import STACK, unpacked
 
 
@@ -73,10 +77,19 @@ def started(model, state, pages):
     return found
 
 
-def test_a_pile_of_one_letter_is_cut_at_each_copy(sample, encoder):
-    letter = [*encoder.encode_all((sample.path, index) for index in range(sample.starts[1] - 1))]
-    found = started(encoder.model, StreamState(stream="s", stream_id="x"), letter * 6)
-    assert found == [*range(1, 6 * len(letter) + 1, len(letter))]
+def monthly_report(number):
+    """One page under a letterhead, with no page number, salutation or closing."""
+    page, rng = Image.new("L", (1700, 2200), 255), random.Random(number)
+    lines = ["HOLLINGWORTH PARISH WATER BOARD", "Office of the Engineer", "", "Readings"]
+    for thing in ("Meters read", "Leaks mended", "Hydrants flushed", "New connections") * 2:
+        lines.append(f"{thing} in the district during the month came to {rng.randint(10, 999)}")
+    ImageDraw.Draw(page).text((200, 150), "\n".join(lines), 0, FONT, spacing=30)
+    return saved(page, "TIFF"), 0
+
+
+def test_a_pile_of_one_form_is_cut_at_each_page(encoder):
+    pages = encoder.encode_all(map(monthly_report, range(8)))
+    assert started(encoder.model, StreamState(stream="s", stream_id="x"), pages) == [*range(1, 9)]
 
 
 def test_the_shipped_model_takes_over_a_stream_that_the_release_left_open(encoder, tmp_path):
