@@ -2,6 +2,7 @@
 
 import asyncio
 import io
+import json
 import os
 import random
 import signal
@@ -43,13 +44,13 @@ def make_pages(count: int, streams: int, seed: int) -> list[traffic.Sent]:
     separator = blank.copy()
     separator.paste(Image.fromarray(np.asarray(code)), (600, 800))
     odd = [[tiff(blank)], [tiff(separator)], [tiff(separator), tiff(blank)], [b"not a scan"]]
-    rng, now = random.Random(seed), int(time.time() * 1000)
+    rng = random.Random(seed)
     pages: list[traffic.Sent] = []
     trays: list[list[bytes]] = [[] for _ in range(streams)]
     for sent in traffic.interleaved([b""], count, streams, "fault"):
         tray = trays[len(pages) % streams]
         tray += [] if tray else rng.choice(odd if rng.random() < 0.1 else mail)
-        pages.append(sent._replace(value=tray.pop(0), timestamp_ms=now))
+        pages.append(sent._replace(value=tray.pop(0)))
     return pages
 
 
@@ -194,12 +195,20 @@ def placed(events: dict[str, Any]) -> Counter[tuple[str, int]]:
     return places
 
 
+def comparable(events: dict[str, Any]) -> Any:
+    """A stream's id holds the broker's time of its first record, so its name stands in for it."""
+    text = json.dumps(events)
+    for stream_id, name in {(e["data"]["stream_id"], e["data"]["stream"]) for e in events.values()}:
+        text = text.replace(stream_id, name)
+    return json.loads(text)
+
+
 def main(pages: int = 5000, streams: int = 20, faults: int = 56, seed: int = 0) -> None:
     sent = make_pages(pages, streams, seed)
     events = disturbed(sent, faults, seed)
     if placed(events) != Counter((page.stream, page.page) for page in sent):
         raise RuntimeError("a page was lost or doubled")
-    if events != undisturbed(sent):
+    if comparable(events) != comparable(undisturbed(sent)):
         raise RuntimeError("the events differ from those of an undisturbed run")
     print(f"{pages} pages, {faults} faults: the same {len(events)} events, and each page once")
 

@@ -38,11 +38,12 @@ def run_service(service: Coroutine[Any, Any, None]) -> NoReturn:
 def broker(
     port: Annotated[int, option("port", min=0, max=65535)] = 9092,
     data: Annotated[Path, option("data", "Kafka's folder.")] = Path("pss-data"),
+    cluster_id: Annotated[str | None, option("cluster-id", hidden=True)] = None,
 ) -> None:
     """Run one Apache Kafka node on loopback, for trials and tests."""
     from streams.local.broker import run_broker
 
-    run_broker(port, data)
+    run_broker(port, data, cluster_id)
 
 
 @app.command()

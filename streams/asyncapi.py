@@ -9,7 +9,7 @@ from pydantic.json_schema import models_json_schema
 
 from pss_inference.segmentation.events import EVENT_TYPES
 from streams.kafka.names import Names
-from streams.kafka.records import CLOUDEVENT, END, LEFT_OUT, PAGE, REASON, SCAN
+from streams.kafka.records import CLOUDEVENT, END, LEFT_OUT, MAY_CONTINUE, PAGE, REASON, SCAN
 from streams.worker.entry import DeadLetter
 
 _topic = Names().topic
@@ -19,6 +19,7 @@ _PAGE_HEADERS = {
     PAGE: "The number of the record's first page, from 1",
     END: "true closes the stream after this record",
     SCAN: "Any text that differs each time a stack is scanned on purpose",
+    MAY_CONTINUE: "With end: the last document may be unfinished, and needs review",
     REASON: "On an empty record: why its page could not be sent",
     LEFT_OUT: "A JSON list of Extra: what the value lacks, with its pages counted from 0",
 }

@@ -17,7 +17,7 @@ from streams.kafka.connection import Connection
 from streams.kafka.fetcher import ExpiredError, PageFetcher
 from streams.kafka.follower import EventFollower
 from streams.kafka.publisher import Publisher
-from streams.kafka.topics import Cluster, ensure_topics
+from streams.kafka.topics import ensure_topics
 from streams.service.http import ListenAddress, serving_metrics
 from streams.service.lifecycle import in_thread, stop_signal, until_first_ends
 from streams.service.metrics import IndexMetrics
@@ -38,13 +38,13 @@ class Indexer:
         self._database.migrate(_MIGRATIONS, part="indexer")
         self.metrics = IndexMetrics()
 
-    async def follow(self, connection: Connection, cluster: Cluster) -> None:
-        follower = EventFollower(connection, cluster, self._database, self.metrics.lost.inc)
+    async def follow(self, follower: EventFollower) -> None:
         async for received in follower.events(DocumentCompleted, DocumentCorrected):
-            if isinstance(received.event, DocumentCompleted):
-                await self._index(received.event)
-            elif isinstance(received.event, DocumentCorrected):
-                await self._correct(received.event)
+            with follower.passing_over_faults(received):
+                if isinstance(received.event, DocumentCompleted):
+                    await self._index(received.event)
+                elif isinstance(received.event, DocumentCorrected):
+                    await self._correct(received.event)
             with follower.handling(received):
                 pass  # All of the work above is safe to repeat.
 
@@ -72,7 +72,8 @@ class Indexer:
         for first in range(0, len(places), _PAGES_AT_ONCE):
             futures = []
             for offset, index in places[first : first + _PAGES_AT_ONCE]:
-                data = await self._fetcher.fetch(document.stream, document.source.partition, offset)
+                partition, digest = document.source.partition, document.digests.get(offset)
+                data = await self._fetcher.fetch(document.stream, partition, offset, digest)
                 futures.append(asyncio.wrap_future(self._library.encoder.submit(data, index)))
             pages += await asyncio.gather(*futures)
         return summary_of(document.document, pages)
@@ -102,6 +103,8 @@ async def follow(connection: Connection, library: Library, address: ListenAddres
         cluster = await ensure_topics(connection)
         async with Publisher(connection) as publisher, PageFetcher(connection) as fetcher:
             indexer = Indexer(library, fetcher, publisher)
-            async with serving_metrics(indexer.metrics, address):
+            database, on_loss = library.store.database, indexer.metrics.lost.inc
+            follower = EventFollower(connection, cluster, database, on_loss)
+            async with serving_metrics(indexer.metrics, address, follower.healthy):
                 log.info("indexing the documents from %s", connection.broker)
-                await until_first_ends(indexer.follow(connection, cluster), stop.wait())
+                await until_first_ends(indexer.follow(follower), stop.wait())

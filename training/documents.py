@@ -21,7 +21,7 @@ from pss_inference.progress import track
 from pss_inference.reading.page import read_image
 from pss_inference.reading.settings import READER_VERSION, Reader
 from pss_inference.scans.opening import count_pages, load_page
-from pss_inference.storage.files import write_whole
+from pss_inference.storage.files import private_folder, write_whole
 
 log = logging.getLogger(__name__)
 
@@ -99,5 +99,6 @@ def _read_file(file: Path, reader: Reader, cache: Path | None, rescan: int) -> l
         pages.append(read_image(image, reader))
     if entry:
         stored = [page if isinstance(page, Reading) else type(page).__name__ for page in pages]
+        private_folder(entry.parent)
         write_whole(entry, gzip.compress(_STORED.dump_json(stored), 1))
     return pages

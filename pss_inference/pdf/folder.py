@@ -2,11 +2,19 @@
 
 import filecmp
 import json
+import shutil
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from pathlib import Path
 
-from pss_inference.storage.files import HIDDEN, locked, names_like, write_whole
+from pss_inference.storage.files import (
+    HIDDEN,
+    locked,
+    names_like,
+    private_folder,
+    replacing,
+    write_whole,
+)
 
 
 class PdfFolder:
@@ -16,7 +24,7 @@ class PdfFolder:
         self.path, self.hidden = path, path / HIDDEN  # A PDF is staged in the hidden one.
 
     def create(self) -> None:
-        self.hidden.mkdir(parents=True, exist_ok=True)
+        private_folder(self.hidden)
 
     def file(
         self,
@@ -24,11 +32,16 @@ class PdfFolder:
         name: str,
         sidecar: Mapping[str, object] | None = None,
         before_rename: Callable[[str], None] = lambda name: None,
+        replaced: Mapping[str, str] | None = None,
     ) -> str:
         """Move a staged PDF to that name, or to one like it, and return the name taken.
 
         Filing a document again gives it the name that it has. A sidecar appears before its PDF.
+        `replaced` has the names and ids of the documents that this one may take the place of.
         """
+        old = dict(replaced or {})
+        if sidecar is not None:  # A reader may have taken one, and its name gone to another.
+            old = {n: old[n] for n in old if self.owner(n) in (old[n], sidecar["document"])}
 
         def is_usable(path: Path) -> bool:
             if sidecar is None:
@@ -37,7 +50,15 @@ class PdfFolder:
             return is_free or self.owner(path.name) == sidecar["document"]
 
         with locked(self.hidden / "lock"):
-            path = next(filter(is_usable, names_like(self.path / name)))
+            path = next(p for p in names_like(self.path / name) if p.name in old or is_usable(p))
+            if path.name in old:
+                for file, kept in self._to_keep(path.name, old[path.name]):
+                    with replacing(kept) as partial:
+                        shutil.copyfile(file, partial)
+            elif path.exists():  # It is this document, which its reader may have edited since.
+                before_rename(path.name)
+                staged.unlink()
+                return path.name
             if sidecar is not None:
                 write_whole(_sidecar_of(path), json.dumps(sidecar, indent=1) + "\n")
             before_rename(path.name)
@@ -56,13 +77,19 @@ class PdfFolder:
 
     def withdraw(self, name: str, document: str) -> None:
         """Move a replaced document's PDF out of sight, and its sidecar if it has one."""
-        pdf, kept = self.path / name, self.withdrawn_path(document)
         with locked(self.hidden / "lock"):
-            kept.parent.mkdir(exist_ok=True)
-            files = [pdf, _sidecar_of(pdf)] if self.owner(name) == document else [pdf]
-            for file in filter(Path.exists, files):
-                names = names_like(kept.with_suffix(file.suffix))
-                file.replace(next(path for path in names if _is_free_or_same(path, file)))
+            for file, kept in self._to_keep(name, document):
+                file.replace(kept)
+
+    def _to_keep(self, name: str, document: str) -> list[tuple[Path, Path]]:
+        """Each file of a replaced document, and where it is to be kept."""
+        pdf, kept, pairs = self.path / name, self.withdrawn_path(document), []
+        kept.parent.mkdir(exist_ok=True)
+        files = [pdf, _sidecar_of(pdf)] if self.owner(name) == document else [pdf]
+        for file in filter(Path.exists, files):
+            names = names_like(kept.with_suffix(file.suffix))
+            pairs.append((file, next(path for path in names if _is_free_or_same(path, file))))
+        return pairs
 
 
 def _sidecar_of(pdf: Path) -> Path:

@@ -9,6 +9,7 @@ from PIL import Image
 from PIL.TiffImagePlugin import (
     COMPRESSION,
     IMAGELENGTH,
+    PREDICTOR,
     STRIPBYTECOUNTS,
     STRIPOFFSETS,
     ImageFileDirectory_v2,
@@ -30,6 +31,7 @@ from pss_inference.scans.pictures import (
 _TIFF_TAGS = (256, 257, 258, 259, 262, 266, 274, 277, 278, 279, 282, 283, 284, 292, 293, 296, 317,
               320, 332, 338, 339, 347, 529, 530, 531, 532)  # fmt: skip
 _OLD_JPEG, _JPEG = 6, 7
+_DIFFERENCES = 2
 
 
 def picture_file(scan: ImageScan, index: int) -> bytes:
@@ -41,7 +43,7 @@ def picture_file(scan: ImageScan, index: int) -> bytes:
         tags = frame.tag_v2
         if STRIPOFFSETS in tags and tags.get(COMPRESSION) != _OLD_JPEG:
             return _tiff_of(_strips(scan.data, tags), tags)
-    return _repacked(frame)
+    return repacked(frame)
 
 
 def _strips(data: ScanData, tags: ImageFileDirectory_v2) -> list[bytes]:
@@ -65,11 +67,15 @@ def _tiff_of(strips: list[bytes], tags: ImageFileDirectory_v2) -> bytes:
     return out.getvalue() + b"".join(strips)
 
 
-def _repacked(frame: Image.Image) -> bytes:
+def repacked(frame: Image.Image, tightly: bool = False) -> bytes:
+    """As a TIFF, without loss. Packing `tightly` stores differences, which suits a scan's noise."""
     out, (image, dpi) = io.BytesIO(), as_shown(frame)
     compression = "group4" if image.mode == "1" else "tiff_adobe_deflate"
     # The copy leaves the old file's tags behind. A PDF can take Group 4 data only as one strip.
-    image.copy().save(out, "TIFF", compression=compression, dpi=dpi, strip_size=MAX_PIXELS)
+    tags = {PREDICTOR: _DIFFERENCES} if tightly and image.mode in ("L", "RGB") else {}
+    image.copy().save(
+        out, "TIFF", compression=compression, dpi=dpi, strip_size=MAX_PIXELS, tiffinfo=tags
+    )
     return out.getvalue()
 
 
@@ -80,7 +86,7 @@ def picture_pdf(scan: ImageScan, index: int) -> pikepdf.Pdf:
     if jpeg := _jpeg_data(file, image):
         return _as_pdf(jpeg, resolution(image), orientation(image))
     if _needs_repacking(image):
-        image = Image.open(io.BytesIO(file := _repacked(image)))
+        image = Image.open(io.BytesIO(file := repacked(image)))
     return _as_pdf(file, resolution(image))
 
 

@@ -43,6 +43,10 @@ def undo(documents: Documents, page: int, before: Documents, revision: int) -> D
     return _as_event(_Replacement("undo", current, before), page, revision)
 
 
+def is_from_correction(document: DocumentCompleted) -> bool:
+    return document.document.startswith(f"{document.stream_id}-c")
+
+
 def _split(document: DocumentCompleted, page: int) -> _Replacement:
     pages, doubts = document.pages, document.review_pages
     cut = [one.number for one in pages].index(page)
@@ -75,7 +79,8 @@ def _made_from(
     }
     found = extras.doubts(own, _numbers(pages))
     new = {page for extra, page in found.items() if extra not in known}
-    return old[0].with_pages(pages, {*doubts, *new}, own)
+    digests = {offset: one for document in old for offset, one in document.digests.items()}
+    return old[0].model_copy(update={"digests": digests}).with_pages(pages, {*doubts, *new}, own)
 
 
 def _numbers(pages: Sequence[Page]) -> list[int]:

@@ -1,7 +1,7 @@
 """The events of a stream, and their form as CloudEvents 1.0."""
 
 import json
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import BaseModel, Field, model_validator
@@ -52,6 +52,11 @@ class Event(BaseModel, frozen=True):
     continues: Id | None = Field(
         None,
         description="The stream_id of the closed stream that this one resumes",
+        exclude_if=lambda value: value is None,
+    )
+    scan: Id | None = Field(
+        None,
+        description="The digest of the scan header of the stream's records, in lower case",
         exclude_if=lambda value: value is None,
     )
 
@@ -125,6 +130,11 @@ class DocumentCompleted(DocumentEvent, frozen=True):
         default=(), description="What came with its pages, and is not in it", exclude_if=_is_empty
     )
     source: Source
+    digests: dict[int, str] = Field(
+        default={},
+        description="For each offset in source, the first 16 hex digits of the record's SHA-256",
+        exclude_if=_is_empty,
+    )
 
     @model_validator(mode="after")
     def _has_a_source_for_each_page(self) -> Self:
@@ -154,7 +164,12 @@ class DocumentCompleted(DocumentEvent, frozen=True):
     ) -> Self:
         """A copy, under the same id, that holds other pages of the stream."""
         fields = document_fields(pages, sorted(review_pages), self.source.partition, extras)
-        return self.model_copy(update=fields)
+        digests = digests_at(self.digests, [page.source for page in pages])
+        return self.model_copy(update=fields | {"digests": digests})
+
+
+def digests_at(digests: Mapping[int, str], places: Iterable[Place]) -> dict[int, str]:
+    return {offset: digests[offset] for offset, _ in places if offset in digests}
 
 
 def document_fields(
@@ -273,5 +288,5 @@ def parse_event(text: str | bytes) -> Event:
     try:
         fields = json.loads(text)
         return EVENT_TYPES[fields["type"]].model_validate(fields["data"])
-    except (LookupError, TypeError):
+    except (LookupError, TypeError, RecursionError):
         raise ValueError("not an event of pss") from None

@@ -26,6 +26,7 @@ from pss_inference.segmentation.events import (
     PageSkipped,
     PageUnanalysed,
     StreamClosed,
+    digests_at,
     document_fields,
 )
 from pss_inference.segmentation.extras import doubts, is_between_files, left_out, with_extras
@@ -59,7 +60,9 @@ class StreamState(BaseModel):
     stream: str
     stream_id: str
     continues: str | None = None
+    scan: str | None = None
     partition: int = 0
+    digests: dict[int, str] = {}  # Of the records that the document and the context lie in.
     pages: int = 0
     documents: int = 0
     last_page: int = 0
@@ -80,14 +83,20 @@ def step(
     source: Place,
     number: int | None = None,
     extras: Sequence[Extra] = (),
+    digest: str | None = None,
 ) -> tuple[StreamState, list[Event]]:
     """Take the stream's next page. A `number` past the next one marks those between as missing.
 
-    The pages of its `extras` count from this one.
+    The pages of its `extras` count from this one. `digest` is that of its record.
     """
     change, number = _Change(state), number or state.last_page + 1
     change.extras = [extra.shifted(number) for extra in extras]
     change.take(model, page, Page(number, source))
+    if digest:
+        after = change.state
+        held = [one.source for one in after.document.pages] if after.document else []
+        known = after.digests | {source[0]: digest}
+        after.digests = digests_at(known, [*held, *after.context_places])
     change.state.extras = with_extras(change.state.extras, change.extras)
     return change.state, change.events
 
@@ -102,7 +111,8 @@ def mark_latest_page(state: StreamState) -> StreamState:
 
 def close(state: StreamState, reason: CloseReason) -> list[Event]:
     """The last events of a stream."""
-    change = _Change(state)
+    # A scanner that falls silent may have stopped in the middle of a document.
+    change = _Change(mark_latest_page(state) if reason == "idle" else state)
     change.complete()
     counts = {"pages": state.pages, "documents": change.state.documents}
     change.emit(StreamClosed, **counts, reason=reason, left_out=left_out(change.state.extras))
@@ -119,7 +129,7 @@ class _Change:
         self.extras: list[Extra] = []  # Of the page in hand, whose document is not yet known.
 
     def emit(self, kind: type[Event], **data: object) -> None:
-        names = {name: getattr(self.state, name) for name in ("stream", "stream_id", "continues")}
+        names = self.state.model_dump(include={"stream", "stream_id", "continues", "scan"})
         self.events.append(kind.model_validate(names | data))
 
     def take(self, model: BoundaryModel, content: EncodedPage, page: Page) -> None:
@@ -277,4 +287,5 @@ class _Change:
             document.mark_for_review(doubt)
         marked, partition = document.review_pages, self.state.partition
         fields = document_fields(document.pages, marked, partition, extras, ends)
-        self.emit(DocumentCompleted, document=document.id, **fields)
+        digests = digests_at(self.state.digests, [page.source for page in document.pages])
+        self.emit(DocumentCompleted, document=document.id, digests=digests, **fields)

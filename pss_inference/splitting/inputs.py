@@ -1,8 +1,8 @@
 """The files that a folder's PDFs were cut from, found again when a clerk corrects a cut."""
 
-import hashlib
 import os
 import shutil
+import time
 from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
@@ -12,7 +12,9 @@ from urllib.parse import quote_from_bytes, unquote_to_bytes
 from pydantic import BaseModel, Field
 
 from pss_inference.scans.formats import version_of
-from pss_inference.storage.files import HIDDEN, replacing
+from pss_inference.storage.files import HIDDEN, file_digest, replacing
+
+_COPY_SECONDS = 30 * 86400
 
 
 class InputFile(BaseModel, frozen=True):
@@ -48,7 +50,13 @@ class InputFile(BaseModel, frozen=True):
         return folder / HIDDEN / "originals" / self.sha256
 
 
+def remove_old_copies(folder: Path) -> None:
+    for copy in folder.glob(f"{HIDDEN}/originals/*"):
+        with suppress(FileNotFoundError):
+            if time.time() - copy.stat().st_mtime > _COPY_SECONDS:
+                copy.unlink()
+
+
 @lru_cache
 def _digest(path: Path, _version: object) -> str:
-    with path.open("rb") as content:
-        return hashlib.file_digest(content, "sha256").hexdigest()
+    return file_digest(path)

@@ -3,19 +3,20 @@
 import logging
 import uuid
 from collections import deque
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import Future
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-from pydantic import BaseModel
+from pydantic import BaseModel, ValidationError
 
 from pss_inference.encoding.encoder import Encoder
 from pss_inference.errors import UnreadableError
 from pss_inference.pdf.builder import PageFile, PdfOptions, left_out, page_files, write_pdf
 from pss_inference.pdf.folder import PdfFolder
 from pss_inference.pdf.naming import file_name
+from pss_inference.segmentation.corrections import is_from_correction
 from pss_inference.segmentation.documents import Page
 from pss_inference.segmentation.events import (
     DocumentCompleted,
@@ -25,7 +26,7 @@ from pss_inference.segmentation.events import (
     StreamClosed,
 )
 from pss_inference.segmentation.extras import LeftOut, doubts, phrase
-from pss_inference.splitting.inputs import InputFile
+from pss_inference.splitting.inputs import InputFile, remove_old_copies
 from pss_inference.splitting.stacks import Stack, split
 from pss_inference.storage.files import HIDDEN
 
@@ -70,12 +71,13 @@ def write_document(
     document: DocumentCompleted,
     folder: PdfFolder,
     options: PdfOptions,
+    replaced: Mapping[str, str] | None = None,
 ) -> tuple[Written, list[str]]:
     """Build and file the PDF of `pages`, which lie in `files`. Also returns its shortcomings."""
     staged = folder.hidden / f"{uuid.uuid4().hex}.partial"
     shortcomings = write_pdf(files, staged, options)
     size, numbers = staged.stat().st_size, tuple(page.number for page in pages)
-    name = folder.file(staged, file_name(document))
+    name = folder.file(staged, file_name(document), replaced=replaced)
     lacking = tuple(left_out(document, numbers))
     written = Written(
         file=name, size=size, pages=numbers, document=document, left_out=lacking, options=options
@@ -119,6 +121,23 @@ def _begin(
     )
 
 
+def _corrected(stacks: Sequence[Stack], folder: PdfFolder) -> set[str]:
+    """The ids of the stacks whose PDFs in the folder a clerk has changed."""
+    found = set()
+    for record in folder.hidden.glob("*.jsonl") if (folder.hidden / "review.db").exists() else ():
+        try:
+            files = [*map(Written.model_validate_json, record.read_bytes().split(b"\n")[:-1])]
+        except ValidationError:
+            continue
+        if any(is_from_correction(one.document) for one in files):
+            # A stack's id differs under another model, but its name and its files do not.
+            digests = {file.sha256 for one in files for file in one.inputs.values()}
+            scanned = files[0].document.stream, digests
+            same = (s for s in stacks if (s.name, {*s.digests.values()}) == scanned)
+            found |= {record.stem, *(stack.id for stack in same)}
+    return found
+
+
 def split_to_folder(
     encoder: Encoder,
     stacks: Sequence[Stack],
@@ -129,6 +148,12 @@ def split_to_folder(
     """Events as they are decided, and documents as the pool writes them."""
     folder, options = PdfFolder(Path(out)), options or PdfOptions()
     folder.create()
+    remove_old_copies(folder.path)
+    corrected = _corrected(stacks, folder)
+    for name in [stack.name for stack in stacks if stack.id in corrected]:
+        log.warning(
+            "%s has been corrected in review, so its PDFs in %s are not made again", name, out
+        )
     writing: deque[_Pending] = deque()
     recorded: set[str] = set()
 
@@ -157,6 +182,8 @@ def split_to_folder(
             if isinstance(event, PageRejected):
                 offset, index = stack.pages[event.page - 1]
                 yield Problem(f"{stack.files[offset]}, page {index + 1}: {event.reason}")
+            elif stack.id in corrected:
+                continue
             elif isinstance(event, DocumentCompleted):
                 writing.append(_begin(encoder, stack, event, folder, options))
             elif isinstance(event, DocumentStarted | StreamClosed):

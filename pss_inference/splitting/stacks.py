@@ -13,6 +13,7 @@ from pss_inference.scans.folders import scan_files, stream_name
 from pss_inference.segmentation.documents import Place
 from pss_inference.segmentation.events import Event, PageUnanalysed
 from pss_inference.segmentation.step import StreamState, close, step
+from pss_inference.storage.files import file_digest
 
 log = logging.getLogger(__name__)
 
@@ -39,8 +40,7 @@ def open_stacks(inputs: Sequence[Path | str], encoder: Encoder) -> list[Stack]:
         pages, unreadable, contents, digests = [], {}, [], {}
         for offset, file in enumerate(files):
             try:
-                with file.open("rb") as content:
-                    digests[offset] = hashlib.file_digest(content, "sha256").hexdigest()
+                digests[offset] = file_digest(file)
                 identity.update(bytes.fromhex(digests[offset]))
                 held = encoder.contents(file)
             except OSError as error:

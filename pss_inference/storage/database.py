@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from pss_inference.errors import PssError
+from pss_inference.storage.files import make_private
 
 # The SQL that makes each format from the one before it, beginning with format 1 from nothing.
 # Statements are separated by semicolons. Never change a step that has been released.
@@ -67,6 +68,8 @@ def open_database(path: Path, migrations: Migrations, wal: bool = True) -> Datab
         database = sqlite3.connect(
             path, timeout=60, factory=Database, check_same_thread=False, cached_statements=0
         )
+        for suffix in ("", "-wal", "-shm"):  # Later ones get the permissions of the first.
+            make_private(path.with_name(path.name + suffix))
         if not database.value("PRAGMA user_version"):
             database.execute(f"PRAGMA journal_mode = {'WAL' if wal else 'DELETE'}")
         database.migrate(migrations)

@@ -1,10 +1,11 @@
 """Files that appear whole or not at all, and never in the place of another."""
 
 import fcntl
+import hashlib
 import os
 import uuid
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from itertools import count
 from pathlib import Path
 from typing import IO
@@ -12,6 +13,24 @@ from typing import IO
 from pss_inference.errors import PssError
 
 HIDDEN = ".pss"  # The subfolder for our own records, in a folder that belongs to the user.
+
+
+def make_private(path: Path) -> None:
+    """Some shares have no permissions to set, and another user's file is for that user to set."""
+    with suppress(OSError):
+        path.chmod(path.stat().st_mode & 0o700)
+
+
+def private_folder(path: Path) -> Path:
+    """Makes the folder if it is missing, and closes it to all but its owner."""
+    path.mkdir(mode=0o700, parents=True, exist_ok=True)
+    make_private(path)
+    return path
+
+
+def file_digest(path: Path) -> str:
+    with path.open("rb") as content:
+        return hashlib.file_digest(content, "sha256").hexdigest()
 
 
 @contextmanager

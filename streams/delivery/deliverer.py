@@ -2,13 +2,12 @@
 
 import asyncio
 import hashlib
-import json
 import logging
-import shutil
+import sqlite3
 import time
 from collections.abc import Sequence
 from contextlib import closing, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
@@ -23,21 +22,25 @@ from pss_inference.segmentation.events import (
     DocumentClassified,
     DocumentCompleted,
     DocumentCorrected,
+    PageRejected,
+    PageSkipped,
     StreamClosed,
 )
 from pss_inference.segmentation.extras import phrase
-from pss_inference.storage.files import locked, write_whole
+from pss_inference.storage.files import file_digest, locked, private_folder
 from streams.delivery.folder import FolderTarget
 from streams.delivery.paperless import Paperless
 from streams.delivery.pdf_builder import PdfBuilder
-from streams.delivery.queue import DeliveryQueue, Job
+from streams.delivery.queue import JOURNAL, DeliveryQueue, Job
+from streams.delivery.set_aside import SetAside
 from streams.delivery.target import OutgoingDocument, RefusedError, Target, UnavailableError
 from streams.delivery.webhook import Webhook
 from streams.kafka.connection import Connection
 from streams.kafka.fetcher import ExpiredError, PageFetcher
-from streams.kafka.follower import EventFollower
-from streams.kafka.spool import PageSpool
-from streams.kafka.topics import Cluster, ensure_topics
+from streams.kafka.follower import STALL_SECONDS, EventFollower, Received
+from streams.kafka.names import Names
+from streams.kafka.spool import SPOOL, PageSpool
+from streams.kafka.topics import ensure_topics
 from streams.service.http import ListenAddress, serving_metrics
 from streams.service.lifecycle import in_thread, stop_signal, until_first_ends
 from streams.service.metrics import DeliveryMetrics
@@ -63,6 +66,20 @@ class DeliverySettings:
     def is_url(self) -> bool:
         return "://" in self.to
 
+    def folder(self, names: Names) -> Path:
+        """For this target's records. A URL's query may hold a key that changes, and is left out."""
+
+        def named_for(where: object) -> Path:
+            name = hashlib.sha256(ascii(str(where)).encode()).hexdigest()[:12]
+            return self.data / names.folder(f"deliver-{name}")
+
+        if not self.is_url:
+            return named_for(Path(self.to).resolve())
+        folder, earlier = named_for(self.to.partition("?")[0]), named_for(self.to)
+        if earlier.exists() and not folder.exists():  # Release 0.1.0 named it for the whole URL.
+            earlier.rename(folder)
+        return earlier if earlier.exists() else folder
+
     def target(self) -> Target:
         if not self.is_url:
             return FolderTarget(Path(self.to))
@@ -84,56 +101,67 @@ class Deliverer:
     ) -> None:
         self._target, self._spool = target, spool
         self._builder, self._ahead = PdfBuilder(spool, pool, settings.pdf), 2 * pool.size
-        self._aside = folder / "set-aside"
-        self.queue = DeliveryQueue(
-            folder / "journal.db", settings.hold_doubtful, settings.wait_for_type
-        )
+        self._aside = SetAside(folder)
+        self.queue = DeliveryQueue(folder / JOURNAL, settings.hold_doubtful, settings.wait_for_type)
         self._turn = asyncio.Lock()  # A correction waits for the delivery in hand.
         self.metrics = DeliveryMetrics()
         self.metrics.due.set_function(partial(self.queue.count, "due"))
         self.metrics.held.set_function(partial(self.queue.count, "held"))
+        self._unstuck = time.monotonic()
 
-    async def take_in(self, connection: Connection, cluster: Cluster) -> None:
-        follower = EventFollower(connection, cluster, self.queue.database, self._count_lost_events)
-        kinds = DocumentCompleted, DocumentCorrected, DocumentClassified, StreamClosed
-        self._spool.clear_shared()
-        async for received in follower.events(*kinds):
-            event, arrived = received.event, received.timestamp
-            if isinstance(event, DocumentCompleted):
-                await self._copy_pages([event])
-                with follower.handling(received):
-                    self.queue.add(event, arrived, [])
-            elif isinstance(event, DocumentCorrected):
-                async with self._turn:
-                    await self._copy_pages(event.documents, event.replaces)
-                    self._spool.release(event.stream_id)
-                    with follower.handling(received):
-                        self.queue.correct(event, arrived)
-            elif isinstance(event, DocumentClassified):
-                with follower.handling(received):
-                    self.queue.classify(event)
-            elif isinstance(event, StreamClosed):
+    def healthy(self) -> bool:
+        """Whether it has lately dealt with a document, or had none to deal with."""
+        return time.monotonic() - self._unstuck < STALL_SECONDS
+
+    async def take_in(self, follower: EventFollower) -> None:
+        documents = DocumentCompleted, DocumentCorrected, DocumentClassified
+        async for received in follower.events(*documents, PageSkipped, PageRejected, StreamClosed):
+            with follower.passing_over_faults(received):
+                await self._take(follower, received)
+
+    async def _take(self, follower: EventFollower, received: Received) -> None:
+        event, arrived = received.event, received.timestamp
+        if isinstance(event, DocumentCompleted):
+            whole = await self._copy_pages([event])
+            with follower.handling(received):
+                if not self.queue.state(event.document):
+                    self.queue.add(event, arrived, [], bool(whole))
+        elif isinstance(event, DocumentCorrected):
+            async with self._turn:
+                whole = await self._copy_pages(event.documents, event.replaces)
                 self._spool.release(event.stream_id)
                 with follower.handling(received):
+                    self.queue.correct(event, arrived, whole)
+        else:
+            with follower.handling(received):
+                if isinstance(event, DocumentClassified):
+                    self.queue.classify(event)
+                elif isinstance(event, PageSkipped | PageRejected):
+                    self.queue.account.enter_page(event)
+                elif isinstance(event, StreamClosed):
+                    self._spool.release(event.stream_id)
                     if event.left_out:
                         log.info("%r, at its end: %s", event.stream, phrase(event.left_out))
 
-    def _count_lost_events(self, count: int) -> None:
+    def count_lost_events(self, count: int) -> None:
         self.metrics.lost.inc(count)
         self.metrics.failures.labels("expired").inc()
 
     async def _copy_pages(
         self, documents: Sequence[DocumentCompleted], replaced: Sequence[str] = ()
-    ) -> None:
+    ) -> set[str]:
+        """Returns the ids of those whose pages are all on disk."""
         for document in documents:
             if not self.queue.state(document.document):
                 with suppress(ExpiredError):  # It is reported when its turn to be delivered comes.
                     await self._spool.fill(document, replaced)
+        return {one.document for one in documents if not self._builder.lost_pages(one)}
 
     async def deliver(self) -> None:
         wait = 0.25
         while True:
             if not self.queue.next_jobs(1):
+                self._unstuck = time.monotonic()
                 await asyncio.sleep(0.1)
                 continue
             async with self._turn:
@@ -144,7 +172,7 @@ class Deliverer:
                 log.error("cannot deliver: %s; trying again in %g s", trouble, wait)
                 await asyncio.sleep(wait)
             else:
-                wait = 0.25
+                wait, self._unstuck = 0.25, time.monotonic()
 
     def _change(self, job: Job, **columns: object) -> None:
         with self.queue.database.transaction():
@@ -153,65 +181,72 @@ class Deliverer:
     def _attempt(self, jobs: list[Job]) -> str | None:
         """The first of them. Gives the reason if the target is unavailable."""
         job = jobs[0]
+        with self.queue.database.transaction():
+            self.queue.count_try(job.id)
         try:
             for coming in jobs:
                 if coming.state == "due" and coming.document:
                     self._builder.start(coming.document)
-            if job.state == "due" and job.document:
-                self._send(job, job.document)
-            else:
+            if job.state == "stale" or not job.document:
                 self._withdraw(job)
+            else:
+                self._deliver(job, job.document)
         except (UnavailableError, OSError) as error:
             self.metrics.failures.labels("unavailable").inc()
-            with self.queue.database.transaction():
-                self.queue.postpone(job.id)
-            return str(error)
-        self._builder.drop(job.id)
+            return f"{file_name(job.document) if job.document else job.receipt!r}: {error}"
         return None
 
-    def _withdraw(self, job: Job) -> None:
-        if job.receipt is None and job.note and job.document:  # It may have arrived: make sure.
-            self._send(job, job.document, "stale")
-            job = self.queue.job(job.id) or job
-        if job.receipt is not None:
-            with suppress(RefusedError):  # It has been deleted there.
-                self._target.withdraw(job.id, job.receipt)
-        self._change(job, state="gone", event=None)
-
-    def _send(self, job: Job, document: DocumentCompleted, then: str = "delivered") -> None:
-        left_out = self._builder.left_out(document)
+    def _deliver(self, job: Job, document: DocumentCompleted) -> None:
         try:
-            pdf = self._builder.finished(document)
-            with pdf.open("rb") as content:
-                digest = hashlib.file_digest(content, "sha256").hexdigest()
-            receipt = self._target.send(
-                OutgoingDocument(
-                    *(document, job.replaces, job.classified, file_name(document), pdf, digest),
-                    note=job.note,
-                    remember=lambda note: self._change(job, note=note),
-                    left_out=left_out,
-                )
-            )
-        except (ExpiredError, UnreadableError, RefusedError) as error:
+            receipt = self._send(job, document)
+        except (UnavailableError, OSError, sqlite3.Error):
+            raise
+        except Exception as error:  # Whatever else goes wrong with one must not stop the others.
             self._set_aside(job, document, error)
             return
-        self._change(job, state=then, receipt=receipt, event=None)
+        with self.queue.database.transaction():
+            self.queue.change(job.id, state="delivered", receipt=receipt, event=None, reason=None)
+            self.queue.account.settle(job.id)
+        self._drop_copies(job)
         self.metrics.delivered.inc()
         self.metrics.latency.observe(max(time.time() - job.arrived, 0))
-        notes = [phrase(left_out)] if left_out else []
+        notes = [phrase(left_out)] if (left_out := self._builder.left_out(document)) else []
         print(job.id, receipt or file_name(document), *notes, sep="\t", flush=True)
+
+    def _withdraw(self, job: Job) -> None:
+        with suppress(RefusedError, ExpiredError, UnreadableError):  # Then it is not there.
+            if job.receipt is None and job.note and job.document:  # It may have arrived.
+                job = replace(job, receipt=self._send(job, job.document))
+            if job.receipt is not None and not self.queue.has_successor_in_place(job):
+                self._target.withdraw(job.id, job.receipt)
+        self._change(job, state="gone", event=None, reason=None)
+        self._drop_copies(job)
+
+    def _drop_copies(self, job: Job) -> None:
+        self._builder.drop(job.id)
+        self._aside.drop(job.id)
+
+    def _send(self, job: Job, document: DocumentCompleted) -> str:
+        pdf = self._builder.finished(document)
+        return self._target.send(
+            OutgoingDocument(
+                *(document, job.replaces, job.classified, file_name(document), pdf),
+                sha256=file_digest(pdf),
+                note=job.note,
+                remember=lambda note: self._change(job, note=note),
+                left_out=self._builder.left_out(document),
+                supersedes=self.queue.superseded_by(job),
+            )
+        )
 
     def _set_aside(self, job: Job, document: DocumentCompleted, error: Exception) -> None:
         cause = {ExpiredError: "expired", RefusedError: "refused"}.get(type(error), "unreadable")
-        folder, spooled = self._aside / job.id, self._spool.folder(job.id)
-        if spooled.exists():
-            shutil.copytree(spooled, folder, dirs_exist_ok=True)
-        details = {"reason": str(error), **document.model_dump(mode="json")}
-        write_whole(folder / "reason.json", json.dumps(details, indent=1) + "\n")
-        self._change(job, state="gone", note=None, event=None)
-        self.metrics.failures.labels(cause).inc()
+        folder = self._aside.keep(document, self._spool.folder(job.id), str(error))
         # A target's own words may quote the document, so they stay out of the log.
         reason = str(error).partition(": ")[0] if cause == "refused" else error
+        with self.queue.database.transaction():
+            self.queue.set_aside(job, f"{cause}: {reason}", cause == "refused")
+        self.metrics.failures.labels(cause).inc()
         log.error(
             "%r is NOT DELIVERED (%s: %s); see %s", file_name(document), cause, reason, folder
         )
@@ -223,21 +258,21 @@ async def deliver(
     stop, target = stop_signal(), settings.target()
     if settings.pdf.searchable:
         language_files(settings.pdf.languages)
-    where = settings.to if settings.is_url else Path(settings.to).resolve()
-    name = hashlib.sha256(ascii(str(where)).encode()).hexdigest()[:12]
-    folder = settings.data / connection.names.folder(f"deliver-{name}")
+    folder = private_folder(settings.folder(connection.names))
     with (
         connection.errors(),
         closing(Pool(usable_cores(), preload="pss_inference.pdf.builder")) as pool,
     ):
         cluster = await ensure_topics(connection)
         with locked(folder / "lock", "another pss deliver is at work for this target"):
-            folder.chmod(0o700)
             async with PageFetcher(connection) as fetcher:
-                deliverer = Deliverer(
-                    settings, target, folder, PageSpool(folder / "spool", fetcher), pool
-                )
-                async with serving_metrics(deliverer.metrics, address):
+                spool = PageSpool(folder / SPOOL, fetcher)
+                deliverer = Deliverer(settings, target, folder, spool, pool)
+                database, on_loss = deliverer.queue.database, deliverer.count_lost_events
+                follower = EventFollower(connection, cluster, database, on_loss)
+                async with serving_metrics(
+                    deliverer.metrics, address, lambda: deliverer.healthy() and follower.healthy()
+                ):
                     log.info("delivering, with its records in %s", folder)
-                    jobs = deliverer.take_in(connection, cluster), deliverer.deliver(), stop.wait()
-                    await until_first_ends(*jobs)
+                    jobs = deliverer.take_in(follower), deliverer.deliver(), spool.tidy()
+                    await until_first_ends(*jobs, stop.wait())

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from pss_inference.pdf.folder import PdfFolder
 from pss_inference.storage.files import replacing
-from streams.delivery.target import OutgoingDocument, Target
+from streams.delivery.target import OutgoingDocument, Target, UnavailableError
 
 
 class FolderTarget(Target):
@@ -13,19 +13,32 @@ class FolderTarget(Target):
 
     def __init__(self, path: Path) -> None:
         self._folder = PdfFolder(path)
+        # While this holds, a staged file that is gone was renamed, and not deleted.
+        self._trusts_staging = self._folder.hidden.exists() or not path.exists()
         self._folder.create()
+        self._device = path.stat().st_dev
+
+    def _check_folder(self) -> None:
+        if not self._folder.hidden.exists():
+            if self._folder.path.stat().st_dev != self._device:
+                raise UnavailableError(f"{self._folder.path} is no longer mounted")
+            self._trusts_staging = False
+            self._folder.create()
 
     def send(self, outgoing: OutgoingDocument) -> str:
         """A staged file that is gone was delivered, even if a reader has since taken it away."""
         staged = self._folder.hidden / f"{outgoing.document.document}.staged"
-        staged.parent.stat()  # A share that is not mounted must not pass for that.
-        if outgoing.note and not staged.exists():
+        self._check_folder()
+        if outgoing.note and self._trusts_staging and not staged.exists():
             return outgoing.note
-        if not outgoing.note:
+        if not (outgoing.note and staged.exists()):
             with replacing(staged) as partial:
                 shutil.copyfile(outgoing.pdf, partial)
-        return self._folder.file(staged, outgoing.name, outgoing.details, outgoing.remember)
+        return self._folder.file(
+            staged, outgoing.name, outgoing.details, outgoing.remember, outgoing.supersedes
+        )
 
     def withdraw(self, document: str, receipt: str) -> None:
+        self._check_folder()
         if self._folder.owner(receipt) == document:
             self._folder.withdraw(receipt, document)

@@ -25,7 +25,7 @@ class PdfBuilder:
 
     def start(self, document: DocumentCompleted) -> None:
         name, pdf = document.document, self._pdf(document)
-        if name not in self._building and not pdf.exists() and not self._lost_pages(document):
+        if name not in self._building and not pdf.exists() and not self.lost_pages(document):
             pages = self._options.included(document)
             files = page_files(document, pages, partial(self._spool.file, name))
             self._building[name] = self._pool.submit(
@@ -34,7 +34,7 @@ class PdfBuilder:
 
     def finished(self, document: DocumentCompleted) -> Path:
         """Waits for the PDF."""
-        if lost := self._lost_pages(document):
+        if lost := self.lost_pages(document):
             raise ExpiredError(f"page {lost[0]} has expired from Kafka, so no PDF was made")
         self.start(document)
         if building := self._building.pop(document.document, None):
@@ -53,9 +53,6 @@ class PdfBuilder:
     def _pdf(self, document: DocumentCompleted) -> Path:
         return self._spool.folder(document.document) / "document.pdf"
 
-    def _lost_pages(self, document: DocumentCompleted) -> list[int]:
-        return [
-            page.number
-            for page in self._options.included(document)
-            if not self._spool.file(document.document, page.source[0]).exists()
-        ]
+    def lost_pages(self, document: DocumentCompleted) -> list[int]:
+        file = partial(self._spool.file, document.document)
+        return [page.number for page in document.pages if not file(page.source[0]).exists()]

@@ -1,21 +1,25 @@
 """What has become of each document: the delivery journal."""
 
 import json
+import math
 import time
+from collections.abc import Collection
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal, cast
 
+from pss_inference.pdf.naming import file_name
 from pss_inference.segmentation.events import (
     DocumentClassified,
     DocumentCompleted,
     DocumentCorrected,
 )
-from pss_inference.storage.database import open_database
+from pss_inference.storage.database import Database, open_database
+from streams.kafka.account import Account
 from streams.kafka.follower_state import REMEMBERED_SECONDS
 
 # `stale` is replaced and not yet withdrawn from the target; `gone` needs nothing more.
-State = Literal["held", "due", "delivered", "stale", "gone"]
+State = Literal["held", "due", "aside", "delivered", "stale", "gone"]
 _MIGRATIONS = (
     """
     CREATE TABLE documents (
@@ -24,7 +28,23 @@ _MIGRATIONS = (
         arrived REAL NOT NULL, not_before REAL NOT NULL);
     CREATE INDEX waiting ON documents (state, tries, arrived)
     """,
+    """
+    ALTER TABLE documents ADD COLUMN name TEXT;
+    ALTER TABLE documents ADD COLUMN reason TEXT;
+    ALTER TABLE documents ADD COLUMN refusals INTEGER NOT NULL DEFAULT 0
+    """,
 )
+JOURNAL = "journal.db"
+_FIRST_RETRY_SECONDS = 60
+# The documents that replace the one called `old`, and are not yet in place.
+_AWAITED = (
+    "SELECT new.id FROM documents AS new, json_each(new.replaces)"
+    " WHERE new.state IN ('held', 'due', 'aside') AND value = old.id"
+)
+
+
+def open_journal(path: Path) -> Database:
+    return open_database(path, _MIGRATIONS)
 
 
 @dataclass(frozen=True)
@@ -39,13 +59,16 @@ class Job:
     note: str | None
     receipt: str | None
     arrived: float
+    tries: int
+    refusals: int
 
 
 class DeliveryQueue:
     """The journal of one target's documents. Call the methods that change it in a transaction."""
 
     def __init__(self, path: Path, hold_doubtful: bool, wait_for_type: float) -> None:
-        self.database = open_database(path, _MIGRATIONS)
+        self.database = open_journal(path)
+        self.account = Account(self.database)
         self._hold, self._wait_for_type = hold_doubtful, wait_for_type
         with self.database.transaction():
             old = "DELETE FROM documents WHERE state IN ('delivered', 'gone') AND arrived < ?"
@@ -62,46 +85,79 @@ class DeliveryQueue:
             self.database.value("SELECT count(*) FROM documents WHERE state = ?", state) or 0
         )
 
-    def _waiting(self, document: DocumentCompleted) -> State:
-        return "held" if self._hold and document.needs_review else "due"
-
-    def add(self, document: DocumentCompleted, arrived: float, replaces: list[str]) -> None:
-        state, event = self._waiting(document), document.model_dump_json()
-        wait = time.time() + self._wait_for_type
-        self.database.execute(
-            "INSERT OR IGNORE INTO documents (id, state, event, replaces, arrived, not_before)"
-            " VALUES (?, ?, ?, ?, ?, ?)",
-            [document.document, state, event, json.dumps(replaces), arrived, wait],
-        )
+    def add(
+        self, document: DocumentCompleted, arrived: float, replaces: list[str], is_whole: bool
+    ) -> None:
+        """One whose pages are not all on disk is not accounted for, and is soon set aside."""
+        name, event = document.document, document.model_dump_json()
+        state = "held" if self._hold and document.needs_review and is_whole else "due"
+        if (known := self.state(name)) is None:
+            wait = time.time() + self._wait_for_type
+            self.database.execute(
+                "INSERT INTO documents (id, state, event, replaces, arrived, not_before, name)"
+                " VALUES (?, ?, ?, ?, ?, ?, ?)",
+                [name, state, event, json.dumps(replaces), arrived, wait, file_name(document)],
+            )
+        elif known in ("held", "due"):
+            self.change(name, state=state, event=event)
+        else:
+            return
+        if is_whole:
+            self.account.enter_document(document, "safe" if state == "held" else "waiting")
 
     def classify(self, event: DocumentClassified) -> None:
-        self.change(event.document, classified=event.model_dump_json(), not_before=0)
+        self.change(event.document, classified=event.model_dump_json())
+        if self.state(event.document) != "aside":
+            self.change(event.document, not_before=0)
 
-    def correct(self, correction: DocumentCorrected, arrived: float) -> None:
+    def correct(
+        self, correction: DocumentCorrected, arrived: float, whole: Collection[str]
+    ) -> None:
         kept, replaces = {document.document for document in correction.documents}, []
         for old in filter(None, map(self.job, correction.replaces)):
             if old.id not in kept:
-                # One that never left passes on the names of those that did.
-                left = old.state == "delivered" or old.note is not None
-                replaces += [old.id] if left else old.replaces
+                # Any try may have arrived. One that may not have passes on the names that it had.
+                if old.state == "delivered" or old.tries or old.note is not None:
+                    replaces.append(old.id)
+                if old.state != "delivered":
+                    replaces += old.replaces
                 self.change(old.id, state="stale")
-        for document in correction.documents:
-            if self.state(document.document) in ("held", "due"):
-                event = document.model_dump_json()
-                self.change(document.document, state=self._waiting(document), event=event)
-            self.add(document, arrived, [*dict.fromkeys(replaces)])
+        # The first may take the name of the document that it replaces, so it goes last.
+        for document in reversed(correction.documents):
+            self.add(document, arrived, [*dict.fromkeys(replaces)], document.document in whole)
+
+    def set_aside(self, job: Job, reason: str, is_refusal: bool) -> None:
+        """A target may refuse for a while only, so it is asked again at ever longer intervals."""
+        wait = _FIRST_RETRY_SECONDS * 2**job.refusals if is_refusal else math.inf
+        columns = {"not_before": time.time() + wait, "refusals": job.refusals + is_refusal}
+        self.change(job.id, state="aside", note=None, reason=reason, **columns)
+        self.account.settle(job.id)
+
+    def superseded_by(self, job: Job) -> dict[str, str]:
+        """By receipt, the replaced documents that wait for this one and for no other."""
+        query = (
+            "SELECT receipt, id FROM documents AS old WHERE state = 'stale' AND receipt IS NOT NULL"
+            f" AND :id IN ({_AWAITED}) AND NOT EXISTS ({_AWAITED} AND new.id != :id)"
+        )
+        return dict(self.database.execute(query, {"id": job.id}))
+
+    def has_successor_in_place(self, job: Job) -> bool:
+        """Whether a later document has its receipt, as after an undo that gives the same PDF."""
+        query = "SELECT 1 FROM documents WHERE state = 'delivered' AND receipt = ? AND arrived > ?"
+        return bool(self.database.value(query, job.receipt, job.arrived))
 
     def change(self, document: str, **columns: object) -> None:
         settings = ", ".join(f"{name} = ?" for name in columns)
         query = f"UPDATE documents SET {settings} WHERE id = ?"
         self.database.execute(query, [*columns.values(), document])
 
-    def postpone(self, document: str) -> None:
-        """To the back, so that one which the target chokes on holds up no others."""
+    def count_try(self, document: str) -> None:
+        """It goes to the back, so that one which the target chokes on holds up no others."""
         self.database.execute("UPDATE documents SET tries = tries + 1 WHERE id = ?", [document])
 
     def job(self, document: str) -> Job | None:
-        query = "SELECT state, event, replaces, classified, note, receipt, arrived FROM documents"
+        columns = "state, event, replaces, classified, note, receipt, arrived, tries, refusals"
+        query = f"SELECT {columns} FROM documents"
         if not (row := self.database.execute(f"{query} WHERE id = ?", [document]).fetchone()):
             return None
         state, event, replaces, classified, *rest = row
@@ -115,10 +171,11 @@ class DeliveryQueue:
         )
 
     def next_jobs(self, most: int) -> list[Job]:
-        """Withdrawals go first, which frees their names for what replaces them."""
+        """A replaced document is withdrawn only once all that replaces it is in place."""
         found = self.database.execute(
-            "SELECT id FROM documents WHERE state = 'stale' OR (state = 'due' AND not_before <= ?)"
-            " ORDER BY tries, state DESC, arrived LIMIT ?",
+            "SELECT id FROM documents AS old WHERE (state IN ('due', 'aside') AND not_before <= ?)"
+            f" OR (state = 'stale' AND NOT EXISTS ({_AWAITED}))"
+            " ORDER BY tries, state DESC, arrived, rowid LIMIT ?",
             [time.time(), most],
         )
         return [job for (document,) in found.fetchall() if (job := self.job(document))]

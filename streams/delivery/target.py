@@ -1,8 +1,8 @@
 """What a target is handed, and the two ways in which it can fail."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -19,7 +19,7 @@ class UnavailableError(Exception):
 
 
 class RefusedError(Exception):
-    """The target will never take this document. It is set aside."""
+    """The target does not take this document. It is set aside."""
 
 
 @dataclass(frozen=True)
@@ -35,12 +35,14 @@ class OutgoingDocument:
     note: str | None  # What an earlier try asked to `remember`.
     remember: Callable[[str], None]  # Durable once it returns.
     left_out: Sequence[LeftOut] = ()
+    # By receipt, the replaced documents that only wait for this one to be in place.
+    supersedes: Mapping[str, str] = field(default_factory=dict)
 
     @property
     def details(self) -> dict[str, Any]:
         suggestion = {"suggested_type", "confidence", "rescan_of"}
         return {
-            **self.document.model_dump(mode="json", exclude={"source"}),
+            **self.document.model_dump(mode="json", exclude={"source", "digests", "scan"}),
             "left_out": [one.model_dump() for one in self.left_out],
             "sha256": self.sha256,
             "replaces": self.replaces,

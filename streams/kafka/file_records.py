@@ -13,10 +13,11 @@ from pss_inference.errors import UnreadableError
 from pss_inference.page_data import Extra
 from pss_inference.scans.containers import ContainerScan, Scan
 from pss_inference.scans.contents import extras_of, passed_over
-from pss_inference.scans.formats import as_bytes, decoding, size_of
+from pss_inference.scans.formats import MAX_PAGES, as_bytes, decoding, size_of
 from pss_inference.scans.opening import page_in, recent_scan
 from pss_inference.scans.originals import extract_page
 from pss_inference.scans.pdf_pages import PdfScan
+from pss_inference.scans.picture_copies import repacked
 from streams.kafka.records import MAX_RECORD
 
 _WINDOW = 8  # Records sent before their confirmations are awaited.
@@ -37,36 +38,39 @@ class Outgoing:
         return cls(faults=((0, reason),))
 
 
-def next_records(file: Path, first: int) -> list[Outgoing]:
-    """A few records, from that page on. There are none after the last page."""
-    return [*islice(_records(file, first), _WINDOW)]
+def next_records(file: Path, first: int, stop: int = MAX_PAGES) -> list[Outgoing]:
+    """A few records, from the page `first` on. There are none from `stop` or the end on."""
+    return [*islice(_records(file, first, stop), _WINDOW)]
 
 
-def _records(file: Path, index: int) -> Iterator[Outgoing]:
+def _records(file: Path, index: int, stop: int) -> Iterator[Outgoing]:
     scan, size = recent_scan(file), 0
     notes = {}
     if isinstance(scan, ContainerScan):
-        if index == 0 and size_of(file) <= MAX_RECORD:
+        if index == 0 and len(scan) <= stop and size_of(file) <= MAX_RECORD:
             faults = ((p.first, p.content) for p in scan.parts if isinstance(p.content, str))
             yield Outgoing(file.read_bytes(), len(scan), tuple(faults))
             return
         notes = {extra.pages[0]: extra for extra in passed_over(scan)}
-    while index < len(scan) and size < MAX_RECORD:
-        record = _record(file, index)
+    while index < min(len(scan), stop) and size < MAX_RECORD:
+        record = _record(file, index, stop)
         own = (notes[n].shifted(-index) for n in range(index, index + record.pages) if n in notes)
         yield replace(record, left_out=(*own, *record.left_out))
         index, size = index + record.pages, size + len(record.value)
 
 
-def _record(file: Path, index: int) -> Outgoing:
+def _record(file: Path, index: int, stop: int) -> Outgoing:
     """The PDF that begins at that page, or else the page alone."""
     try:
         with decoding():
             scan, within = page_in(file, index)
             is_whole_pdf = isinstance(scan, PdfScan) and not (within or scan.is_cover)
-            if is_whole_pdf and size_of(scan.data) <= MAX_RECORD:
+            if is_whole_pdf and index + len(scan) <= stop and size_of(scan.data) <= MAX_RECORD:
                 return Outgoing(as_bytes(scan.data), len(scan))
-            if len(page := extract_page(file, index)) > MAX_RECORD:
+            page = extract_page(file, index)
+            if len(page) > MAX_RECORD and not isinstance(scan, PdfScan):
+                page = repacked(scan.frame(within), tightly=True)
+            if len(page) > MAX_RECORD:
                 return Outgoing.failed(f"{_TOO_LARGE} for a page")
             return Outgoing(page, left_out=_lost_with_the_file(scan, within))
     except UnreadableError as error:

@@ -1,13 +1,16 @@
 """Following the events, for delivery, review and the index alike."""
 
 import logging
+import sqlite3
+import time
 from collections.abc import AsyncGenerator, Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 
 from aiokafka import AIOKafkaConsumer, ConsumerRecord, TopicPartition
-from aiokafka.errors import OffsetOutOfRangeError
+from aiokafka.errors import KafkaError, OffsetOutOfRangeError
 
+from pss_inference.errors import PssError
 from pss_inference.segmentation.events import Event, parse_event
 from pss_inference.storage.database import Database
 from streams.kafka.connection import Connection
@@ -15,6 +18,9 @@ from streams.kafka.follower_state import FollowerState
 from streams.kafka.topics import Cluster
 
 log = logging.getLogger(__name__)
+
+STALL_SECONDS = 240  # A service that has made no progress for this long is not healthy.
+_ASK_SECONDS = 2
 
 
 @dataclass(frozen=True)
@@ -45,6 +51,12 @@ class EventFollower:
         topic = connection.names.topic("events")
         self._partitions = [TopicPartition(topic, n) for n in range(cluster.event_partitions)]
         self._state = FollowerState(database, cluster.id, topic)
+        self._unchecked: dict[TopicPartition, tuple[int, float]] = {}
+        self._progressed = time.monotonic()
+
+    def healthy(self) -> bool:
+        """Whether it has lately handled an event, or known that there is none to handle."""
+        return time.monotonic() - self._progressed < STALL_SECONDS
 
     async def events(self, *kinds: type[Event]) -> AsyncGenerator[Received, None]:
         """The new events of these kinds, from where it stopped or else from the beginning."""
@@ -57,12 +69,33 @@ class EventFollower:
                 except OffsetOutOfRangeError:
                     await self._resume(consumer)
                     continue
-                for partition, records in batches.items():
+                if not batches and time.monotonic() - self._progressed > _ASK_SECONDS:
+                    await self._note_if_caught_up(consumer)
+                for partition, batch in batches.items():
+                    if not (records := await self._unread(consumer, partition, batch)):
+                        continue
                     for received in filter(None, map(_parse, records)):
                         if isinstance(received.event, kinds) and self._state.is_new(received.event):
                             yield received
+                        self._progressed = time.monotonic()
                     # Events that were passed over count too, or their expiry would seem a loss.
-                    self._save_offset(partition, records[-1].offset + 1)
+                    last = records[-1]
+                    self._save_offset(partition, last.offset + 1, last.timestamp / 1000)
+
+    @contextmanager
+    def passing_over_faults(self, received: Received) -> Iterator[None]:
+        """For all of the work on an event, so that a bad one does not stop those after it.
+
+        A fault of the disk, the broker or the set-up is not the event's, and ends the service.
+        """
+        try:
+            yield
+        except (OSError, KafkaError, sqlite3.OperationalError, PssError):
+            raise
+        except Exception:
+            event = received.event
+            log.exception("%r: the event %s is passed over", event.stream, event.id)
+            self._on_loss(1)
 
     @contextmanager
     def handling(self, received: Received) -> Iterator[None]:
@@ -70,10 +103,36 @@ class EventFollower:
         with self._state.database.transaction():
             yield
             self._state.remember(received.event)
-            self._state.advance(received.partition, received.offset + 1)
+            self._state.advance(received.partition, received.offset + 1, received.timestamp)
+
+    async def _note_if_caught_up(self, consumer: AIOKafkaConsumer) -> None:
+        asked = time.time()
+        try:
+            ends = await consumer.end_offsets(self._partitions)
+            positions = {partition: await consumer.position(partition) for partition in ends}
+        except (KafkaError, TimeoutError):
+            return
+        if positions == ends:
+            self._state.catch_up(asked)
+            self._progressed = time.monotonic()
+
+    async def _unread(
+        self, consumer: AIOKafkaConsumer, partition: TopicPartition, records: list[ConsumerRecord]
+    ) -> list[ConsumerRecord]:
+        """After a start, the record that was read last comes again. Another means a new topic."""
+        if not (expected := self._unchecked.pop(partition, None)):
+            return records
+        if (records[0].offset, records[0].timestamp / 1000) == expected:
+            return records[1:]
+        log.error("%s-%d has been made anew; reading it again", *partition)
+        first = (await consumer.beginning_offsets([partition]))[partition]
+        consumer.seek(partition, first)
+        self._save_offset(partition, first)
+        return []
 
     async def _resume(self, consumer: AIOKafkaConsumer) -> None:
-        saved = self._state.offsets()
+        saved, stamps = self._state.offsets(), self._state.stamps()
+        self._unchecked.clear()
         firsts = await consumer.beginning_offsets(self._partitions)
         ends = await consumer.end_offsets(self._partitions)
         for partition in self._partitions:
@@ -85,7 +144,9 @@ class EventFollower:
             elif offset > end:  # The topic was made anew, or the broker lost its last writes.
                 self._report(partition, offset - end, "are gone from Kafka; reading it again")
                 offset = first
-            consumer.seek(partition, offset)
+            if offset > first and (stamp := stamps.get(partition.partition)):
+                self._unchecked[partition] = offset - 1, stamp
+            consumer.seek(partition, offset - (partition in self._unchecked))
             if offset != saved.get(partition.partition):
                 self._save_offset(partition, offset)
 
@@ -93,9 +154,11 @@ class EventFollower:
         log.error("%s-%d: %d events %s", *partition, count, what)
         self._on_loss(count)
 
-    def _save_offset(self, partition: TopicPartition, offset: int) -> None:
+    def _save_offset(
+        self, partition: TopicPartition, offset: int, stamp: float | None = None
+    ) -> None:
         with self._state.database.transaction():
-            self._state.advance(partition.partition, offset)
+            self._state.advance(partition.partition, offset, stamp)
 
 
 def _parse(record: ConsumerRecord) -> Received | None:

@@ -20,6 +20,10 @@ _MIGRATIONS = (
     DROP TABLE offsets;
     CREATE TABLE seen_events (id TEXT PRIMARY KEY, time REAL NOT NULL) WITHOUT ROWID
     """,
+    """
+    ALTER TABLE event_offsets ADD COLUMN stamp REAL;
+    CREATE TABLE caught_up (only INTEGER PRIMARY KEY, time REAL NOT NULL)
+    """,
 )
 
 
@@ -38,6 +42,16 @@ class FollowerState:
         query = "SELECT part, next FROM event_offsets WHERE cluster = ? AND topic = ?"
         return dict(self.database.execute(query, self._key))
 
+    def stamps(self) -> dict[int, float | None]:
+        """The timestamp of the record that was read last in each partition."""
+        query = "SELECT part, stamp FROM event_offsets WHERE cluster = ? AND topic = ?"
+        return dict(self.database.execute(query, self._key))
+
+    def catch_up(self, asked: float) -> None:
+        """Every event that Kafka held at that time has been handled."""
+        with self.database.transaction():
+            self.database.execute("REPLACE INTO caught_up VALUES (1, ?)", [asked])
+
     def is_new(self, event: Event) -> bool:
         """False for a repeat, and for a correction that another of its revision has preceded."""
         if isinstance(event, DocumentCorrected):
@@ -53,7 +67,7 @@ class FollowerState:
         else:
             self.database.execute("REPLACE INTO seen_events VALUES (?, ?)", [event.id, time.time()])
 
-    def advance(self, partition: int, offset: int) -> None:
+    def advance(self, partition: int, offset: int, stamp: float | None = None) -> None:
         """Call it in a transaction."""
-        row = *self._key, partition, offset
-        self.database.execute("REPLACE INTO event_offsets VALUES (?, ?, ?, ?)", row)
+        row = *self._key, partition, offset, stamp
+        self.database.execute("REPLACE INTO event_offsets VALUES (?, ?, ?, ?, ?)", row)

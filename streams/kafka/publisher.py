@@ -13,7 +13,7 @@ from pss_inference.scans.folders import scan_files, stream_name
 from pss_inference.segmentation.events import Event
 from streams.kafka.connection import Connection
 from streams.kafka.file_records import Outgoing, next_records
-from streams.kafka.records import MAX_NAME, content_type, loss_headers, page_headers
+from streams.kafka.records import MAX_NAME, MAY_CONTINUE, content_type, loss_headers, page_headers
 from streams.kafka.topics import ensure_topics
 
 _CONFIRM_SECONDS = 60  # An idempotent producer would wait for a dead broker for ever.
@@ -50,10 +50,15 @@ class Publisher:
             await asyncio.gather(*sent)
         return pages
 
-    async def close_stream(self, stream: str, scan: str) -> None:
+    async def close_stream(
+        self, stream: str, scan: str, may_continue: bool = False
+    ) -> tuple[int, int]:
+        """Returns the partition and the offset of the record that closes it."""
         record = self._topic("pages"), b"", stream.encode()
+        headers = page_headers(None, scan) + ([(MAY_CONTINUE, b"true")] if may_continue else [])
         async with asyncio.timeout(_CONFIRM_SECONDS):
-            await self._producer.send_and_wait(*record, headers=page_headers(None, scan))
+            stored = await self._producer.send_and_wait(*record, headers=headers)
+        return stored.partition, stored.offset
 
     async def send_event(self, event: Event) -> None:
         record = self._topic("events"), event.to_json().encode(), event.stream.encode()

@@ -22,6 +22,8 @@ CLOUDEVENT = "application/cloudevents+json"
 PAGE, END, SCAN = "page", "end", "scan"
 # Set by `pss publish` and `pss watch`: why a record is empty, and what is missing from one.
 REASON, LEFT_OUT = "pss-reason", "pss-left-out"
+# Set by `pss watch` as it closes a stream whose end it can only guess.
+MAY_CONTINUE = "pss-may-continue"
 # Set by a worker on an empty record: nothing has come for this stream since that offset;
 # and the partition's streams that had closed by that offset are to be forgotten.
 IDLE_SINCE, FORGET_THROUGH = "pss-idle-since", "pss-forget-through"
@@ -37,6 +39,10 @@ def content_type(topic: TopicKind) -> Headers:
     return [("content-type", (CLOUDEVENT if topic == "events" else "application/json").encode())]
 
 
+def digest_of(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()[:16]
+
+
 @dataclass(frozen=True)
 class PageRecord:
     """A record from the topic of pages, with its headers parsed."""
@@ -48,6 +54,7 @@ class PageRecord:
     value: bytes
     page: int | None = None
     end: bool = False
+    may_continue: bool = False
     scan: str | None = None
     idle_since: int | None = None
     forget_through: int | None = None
@@ -56,7 +63,7 @@ class PageRecord:
 
     @cached_property
     def digest(self) -> str:
-        return hashlib.sha256(self.value).hexdigest()[:16]
+        return digest_of(self.value)
 
     @property
     def closes(self) -> CloseReason | None:
@@ -117,7 +124,8 @@ def parse_record(
         value or b"",
         page,
         end=given.get(END) == b"true",
-        scan=hashlib.sha256(given[SCAN]).hexdigest()[:16] if SCAN in given else None,
+        may_continue=MAY_CONTINUE in given,
+        scan=digest_of(given[SCAN]) if SCAN in given else None,
         idle_since=None if value else _number(given.get(IDLE_SINCE)),
         forget_through=None if value else _number(given.get(FORGET_THROUGH)),
         fault=fault,

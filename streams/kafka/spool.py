@@ -1,17 +1,25 @@
 """Documents' records, copied from Kafka to disk, where they cannot expire."""
 
+import asyncio
 import os
 import shutil
 import tempfile
+import time
 from collections.abc import AsyncIterator, Iterable
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from pathlib import Path
 
 from pss_inference.segmentation.events import DocumentCompleted
 from pss_inference.storage.files import write_whole
 from streams.kafka.fetcher import PageFetcher
 
-_SHARED_RECORDS = 16
+SPOOL = "spool"  # Its name in a service's folder.
+_SHARED_RECORDS, _SHARED_SECONDS = 16, 600
+
+
+def spooled(spool: Path, document: str) -> Path:
+    """The folder of a document's records."""
+    return spool / f"d-{document}"
 
 
 class PageSpool:
@@ -25,20 +33,22 @@ class PageSpool:
         self._shared: dict[tuple[str, int], Path] = {}  # By stream and offset, the oldest first.
 
     def folder(self, document: str) -> Path:
-        return self._folder / f"d-{document}"
+        return spooled(self._folder, document)
 
     def file(self, document: str, offset: int) -> Path:
         return self.folder(document) / str(offset)
 
     async def fill(self, document: DocumentCompleted, replaced: Iterable[str] = ()) -> None:
         """Records that the documents it replaces hold are taken from them."""
-        lenders = list(replaced)
+        # The review page may have kept a page that has expired since it was delivered.
+        spools = [self._folder, *self._folder.parents[1].glob(f"review-*/{SPOOL}")]
+        lenders = [spooled(one, name) for name in (document.document, *replaced) for one in spools]
         for offset in dict.fromkeys(offset for offset, _ in document.source.pages):
             file = self.file(document.document, offset)
             if file.exists():
                 continue
             file.parent.mkdir(parents=True, exist_ok=True)
-            held = (self.file(lender, offset) for lender in lenders)
+            held = (lender / str(offset) for lender in lenders)
             os.link(
                 next(filter(Path.exists, held), None) or await self._share(document, offset), file
             )
@@ -59,7 +69,8 @@ class PageSpool:
     async def _share(self, document: DocumentCompleted, offset: int) -> Path:
         key = document.stream_id, offset
         if not (key in self._shared and self._shared[key].exists()):
-            record = await self._fetcher.fetch(document.stream, document.source.partition, offset)
+            partition, digest = document.source.partition, document.digests.get(offset)
+            record = await self._fetcher.fetch(document.stream, partition, offset, digest)
             write_whole(file := self._folder / "shared" / f"{key[0]}-{offset}", record)
             self._shared[key] = file
             if len(self._shared) > _SHARED_RECORDS:
@@ -71,9 +82,14 @@ class PageSpool:
         for key in [key for key in self._shared if key[0] == stream_id]:
             self._shared.pop(key).unlink(missing_ok=True)
 
-    def clear_shared(self) -> None:
-        """For the spool's owner as it starts: a crash leaves them behind."""
-        shutil.rmtree(self._folder / "shared", ignore_errors=True)
+    async def tidy(self) -> None:
+        """For the spool's owner, for ever. It removes the shared copies that are no longer new."""
+        while True:
+            for path in self._folder.glob("shared/*"):
+                with suppress(FileNotFoundError):
+                    if time.time() - path.stat().st_mtime > _SHARED_SECONDS:
+                        shutil.rmtree(path) if path.is_dir() else path.unlink()
+            await asyncio.sleep(_SHARED_SECONDS / 10)
 
     def drop(self, document: str) -> None:
         shutil.rmtree(self.folder(document), ignore_errors=True)

@@ -1,9 +1,11 @@
 """Reaching the broker, and making sure that the topics are fit for use."""
 
 import asyncio
+import logging
 import math
 from dataclasses import dataclass
 
+from aiokafka import TopicPartition
 from aiokafka.admin import AIOKafkaAdminClient, NewTopic
 from aiokafka.admin.config_resource import ConfigResource, ConfigResourceType
 from aiokafka.errors import KafkaConnectionError, TopicAlreadyExistsError, for_code
@@ -12,8 +14,12 @@ from pss_inference.errors import PssError
 from streams.kafka.connection import Connection
 from streams.kafka.records import MAX_BATCH, PARTITIONS
 
+log = logging.getLogger(__name__)
+
 _CONNECT_SECONDS = 8  # Long enough for a broker that was started a moment ago.
-_LARGE = {"max.message.bytes": str(MAX_BATCH)}
+# Retention counts from a record's timestamp, which must not be left to a scanner's clock.
+_CLOCK, _BROKERS_CLOCK = "message.timestamp.type", "LogAppendTime"
+_LARGE = {"max.message.bytes": str(MAX_BATCH), _CLOCK: _BROKERS_CLOCK}
 _COMPACTED = {
     "cleanup.policy": "compact",
     # Recovery can ignore a stalled worker's late write only while the newer one is still there.
@@ -47,10 +53,30 @@ async def ensure_topics(connection: Connection) -> Cluster:
             raise PssError(f"{table} must have as many partitions as {pages}: {partitions}")
         if await _setting(admin, table, "cleanup.policy") != "compact":
             raise PssError(f"{table} must have cleanup.policy=compact, or open streams are lost")
+        if await _setting(admin, pages, _CLOCK) != _BROKERS_CLOCK:
+            log.warning("%s needs %s=%s, or pages can expire early", pages, _CLOCK, _BROKERS_CLOCK)
         kept = int(await _setting(admin, pages, "retention.ms")) / 1000
         return Cluster(cluster["cluster_id"], partitions, kept if kept >= 0 else math.inf, events)
     finally:
         await admin.close()
+
+
+async def workers_positions(connection: Connection, cluster: Cluster) -> dict[int, float]:
+    """For each partition of pages, the offset before which no record will give another event.
+
+    It is infinite where no record waits, whatever Kafka may have held before.
+    """
+    topic, admin = connection.names.topic("pages"), await _connect(connection)
+    partitions = [TopicPartition(topic, number) for number in range(cluster.partitions)]
+    try:
+        async with asyncio.timeout(30), connection.consumer() as consumer:
+            ends = await consumer.end_offsets(partitions)
+            firsts = await consumer.beginning_offsets(partitions)
+            stored = await admin.list_consumer_group_offsets(connection.names.group)
+    finally:
+        await admin.close()
+    reached = {at: max(firsts[at], stored[at].offset if at in stored else 0) for at in partitions}
+    return {at.partition: reached[at] if reached[at] < ends[at] else math.inf for at in partitions}
 
 
 async def _connect(connection: Connection) -> AIOKafkaAdminClient:

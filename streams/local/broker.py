@@ -4,6 +4,7 @@ import base64
 import hashlib
 import logging
 import os
+import re
 import shutil
 import socket
 import subprocess
@@ -17,7 +18,7 @@ from typing import NoReturn
 from platformdirs import user_cache_path
 
 from pss_inference.errors import PssError
-from pss_inference.storage.files import locked
+from pss_inference.storage.files import locked, private_folder
 from streams.kafka.records import MAX_BATCH, PARTITIONS
 
 log = logging.getLogger(__name__)
@@ -69,16 +70,25 @@ def java_command() -> list[str]:
     ]
 
 
-def run_broker(port: int, data: Path) -> NoReturn:
+def cluster_id(data: Path) -> str | None:
+    """That of the Kafka whose data is in the folder."""
+    with suppress(FileNotFoundError):
+        found = re.search(r"^cluster\.id=(.*)", (data / "log/meta.properties").read_text(), re.M)
+        return found[1] if found else None
+    return None
+
+
+def run_broker(port: int, data: Path, cluster: str | None = None) -> NoReturn:
     """This process becomes Kafka's, so signals reach it and no child can be left behind."""
     port, data = free_port(port), data.absolute()
     with locked(data / "lock", f"{data}: another broker is using this folder") as lock:
         os.set_inheritable(lock.fileno(), True)
         java = java_command()
         os.chdir(data)
+        private_folder(Path("log"))
         Path("server.properties").write_text("\n".join(server_properties(port)))
         if not Path("log/meta.properties").exists():
-            cluster = base64.urlsafe_b64encode(uuid.uuid4().bytes).decode().rstrip("=")
+            cluster = cluster or base64.urlsafe_b64encode(uuid.uuid4().bytes).decode().rstrip("=")
             tool = "kafka.tools.StorageTool", "format", f"--cluster-id={cluster}"
             _run([*java, *tool, "--config=server.properties"], "default-jre-headless")
         log.info("Apache Kafka is starting on %s:%d, with its data in %s", HOST, port, data)
@@ -97,6 +107,7 @@ def server_properties(port: int) -> list[str]:
         # A scanner may publish before anything has created the topics.
         "num.partitions": PARTITIONS,
         "message.max.bytes": MAX_BATCH,
+        "log.message.timestamp.type": "LogAppendTime",
         "offsets.topic.replication.factor": 1,
         "offsets.topic.num.partitions": 1,
         "transaction.state.log.replication.factor": 1,

@@ -10,8 +10,9 @@ from contextlib import suppress
 from pathlib import Path
 
 from pss_inference.errors import PssError
+from pss_inference.storage.files import write_whole
 from streams.local import processes
-from streams.local.broker import HOST, USUAL_PORT, free_port
+from streams.local.broker import HOST, USUAL_PORT, cluster_id, free_port
 
 log = logging.getLogger(__name__)
 
@@ -33,6 +34,20 @@ def _broker_port(port: int | None) -> int:
     with suppress(PssError):
         return free_port(USUAL_PORT if port is None else port)
     return free_port(port or 0)
+
+
+def _same_cluster(data: Path) -> list[str]:
+    """The review page keeps its records under Kafka's id, which must outlast Kafka's folder."""
+    kept = data / "cluster-id"
+    return [f"--cluster-id={kept.read_text()}"] if kept.exists() else []
+
+
+def _stop_all(running: dict[str, processes.Process]) -> None:
+    """The broker is the first of them, and stops last."""
+    for process in list(running.values())[1:]:
+        process.terminate()
+    while running:
+        processes.stop(running.popitem()[1])
 
 
 def supervise(
@@ -65,13 +80,15 @@ def supervise(
                     if failures[name] == _SHORT_LIVES:
                         raise PssError(f"pss {name} keeps failing")
                     log.error("pss %s has ended, and is started again", name)
+                if name == "broker":
+                    # It may come back empty, and then what the others hold in memory is wrong.
+                    _stop_all(running)
+                    arguments = [*arguments, *_same_cluster(data)]
                 # In a group of its own, so that Ctrl-C reaches only us and the broker stops last.
                 running[name] = processes.start(name, *arguments, env=inherited, process_group=0)
                 started[name] = time.monotonic()
                 if name == "broker":
                     processes.wait_for_port(running[name], port)
+                    write_whole(data / "cluster-id", cluster_id(data / "kafka") or "")
     finally:
-        for process in list(running.values())[1:]:
-            process.terminate()
-        for process in reversed(running.values()):
-            processes.stop(process)
+        _stop_all(running)

@@ -1,7 +1,6 @@
 """Review of the service's documents. Kafka puts corrections in order, even among servers."""
 
 import asyncio
-import time
 from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager, suppress
 from pathlib import Path
@@ -16,17 +15,19 @@ from pss_inference.segmentation.events import (
     Event,
     StreamClosed,
 )
+from pss_inference.storage.files import private_folder
 from streams.kafka.connection import Connection
 from streams.kafka.fetcher import ExpiredError, PageFetcher
 from streams.kafka.follower import EventFollower
 from streams.kafka.publisher import Publisher
-from streams.kafka.spool import PageSpool
+from streams.kafka.spool import SPOOL, PageSpool
 from streams.kafka.topics import Cluster, ensure_topics
 from streams.review.backend import ConflictError, ReviewBackend
 from streams.review.store import ReviewStore
+from streams.service.lifecycle import until_first_ends
 from streams.service.metrics import ReviewMetrics
 
-_TIDY_SECONDS = 3600
+_TIDY_SECONDS = 600
 
 
 class BusBackend(ReviewBackend):
@@ -43,22 +44,30 @@ class BusBackend(ReviewBackend):
     ) -> None:
         super().__init__(ReviewStore(folder / "book.db"), pool)
         self._retention, self._publisher = cluster.retention, publisher
-        self._spool, self.metrics = PageSpool(folder / "spool", fetcher), ReviewMetrics()
+        self._spool, self.metrics = PageSpool(folder / SPOOL, fetcher), ReviewMetrics()
         self._follower = EventFollower(
             connection, cluster, self.store.database, self.metrics.lost.inc
         )
 
+    def healthy(self) -> bool:
+        return self._follower.healthy()
+
     async def follow(self) -> None:
-        self._spool.clear_shared()
-        tidied, kinds = 0.0, (DocumentStarted, DocumentCompleted, DocumentCorrected, StreamClosed)
+        await until_first_ends(self._take_in(), self._forget_settled(), self._spool.tidy())
+
+    async def _take_in(self) -> None:
+        kinds = DocumentStarted, DocumentCompleted, DocumentCorrected, StreamClosed
         async for received in self._follower.events(*kinds):
-            await self._keep_pages(received.event)
-            with self._follower.handling(received):
-                self.store.enter(received.event, received.timestamp)
-            if time.time() - tidied > _TIDY_SECONDS:
-                tidied = time.time()
-                for document in self.store.forget_settled(2 * self._retention):
-                    self._spool.drop(document)
+            with self._follower.passing_over_faults(received):
+                await self._keep_pages(received.event)
+                with self._follower.handling(received):
+                    self.store.enter(received.event, received.timestamp)
+
+    async def _forget_settled(self) -> None:
+        while True:
+            await asyncio.sleep(_TIDY_SECONDS)
+            for document in self.store.forget_settled(2 * self._retention):
+                self._spool.drop(document)
 
     async def _keep_pages(self, event: Event) -> None:
         """Those of doubtful and corrected documents, which a clerk may need after they expire."""
@@ -95,7 +104,6 @@ class BusBackend(ReviewBackend):
 async def bus_backend(connection: Connection, data: Path, pool: Pool) -> AsyncIterator[BusBackend]:
     with connection.errors():
         cluster = await ensure_topics(connection)
-        folder = data / connection.names.folder(f"review-{cluster.id}")
-        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        folder = private_folder(data / connection.names.folder(f"review-{cluster.id}"))
         async with Publisher(connection) as publisher, PageFetcher(connection) as fetcher:
             yield BusBackend(folder, pool, connection, cluster, publisher, fetcher)

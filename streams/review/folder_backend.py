@@ -1,7 +1,8 @@
 """Review of a folder that `pss split` wrote. Corrections rewrite its PDFs, and delete none."""
 
 import asyncio
-from collections.abc import AsyncIterator, Sequence
+import logging
+from collections.abc import AsyncIterator, Mapping, Sequence
 from contextlib import asynccontextmanager
 from dataclasses import replace
 from pathlib import Path
@@ -15,11 +16,14 @@ from pss_inference.pdf.folder import PdfFolder
 from pss_inference.scans.formats import version_of
 from pss_inference.segmentation.documents import Page
 from pss_inference.segmentation.events import DocumentCompleted, DocumentCorrected, StreamClosed
+from pss_inference.splitting.inputs import remove_old_copies
 from pss_inference.splitting.output import Written, write_document
 from pss_inference.storage.files import HIDDEN, locked
 from streams.review.backend import ReviewBackend
 from streams.review.store import ReviewStore
 from streams.service.lifecycle import in_thread
+
+log = logging.getLogger(__name__)
 
 
 def _reviewed(written: Written) -> list[Page]:
@@ -38,6 +42,7 @@ class FolderBackend(ReviewBackend):
         self._versions: dict[Path, tuple[int, int]] = {}
         self._written: dict[str, dict[str, Written]] = {}  # By stream, then by document.
         self._origins: dict[tuple[str, int], Written] = {}  # The first file to hold each page.
+        self._behind: dict[str, str] = {}  # The streams whose PDFs could not be written, and why.
 
     async def follow(self) -> None:
         while True:
@@ -50,7 +55,14 @@ class FolderBackend(ReviewBackend):
                 if self._versions.get(record) != (version := version_of(record)):
                     self._versions[record] = version
                     self._read(record)
-                    await self._rewrite(record.stem)
+                    self._behind.setdefault(record.stem, "")
+            for stream_id, known in [*self._behind.items()]:
+                try:
+                    await self._rewrite(stream_id)
+                except (PssError, OSError) as error:
+                    self._behind[stream_id] = str(error)
+                    if not known:
+                        log.error("a correction waits, and the PDFs before it stay: %s", error)
 
     def _read(self, record: Path) -> None:
         whole_lines = record.read_bytes().split(b"\n")[:-1]
@@ -110,16 +122,28 @@ class FolderBackend(ReviewBackend):
         """Make the folder follow the store. After a crash, it takes up where it stopped."""
         current = {one.document: one for one in self.store.documents(stream_id)}
         written, record = self._written[stream_id], self._folder.hidden / f"{stream_id}.jsonl"
-        in_use = {written[name].file for name in current.keys() & written.keys()}
-        for name in written.keys() - current.keys():
-            if written[name].file not in in_use and (path := self._in_place(written[name])):
-                self._folder.withdraw(path.name, name)
-        for name in [name for name in current if name not in written]:
-            written[name] = await self._write(current[name])
+        self._behind.setdefault(stream_id, "")
+
+        def replaced() -> dict[str, str]:
+            in_use = {written[name].file for name in current.keys() & written.keys()}
+            old = (
+                name for name in written if name not in current and self._in_place(written[name])
+            )
+            return {written[name].file: name for name in old if written[name].file not in in_use}
+
+        # The first may take the name of a PDF that it replaces, so it is written last.
+        missing = [name for name in current if name not in written]
+        for name in reversed(missing):
+            written[name] = await self._write(
+                current[name], replaced() if name == missing[0] else {}
+            )
             written[name].record_in(self._folder.path)
             self._versions[record] = version_of(record)
+        for file, name in replaced().items():
+            self._folder.withdraw(file, name)
+        del self._behind[stream_id]
 
-    async def _write(self, document: DocumentCompleted) -> Written:
+    async def _write(self, document: DocumentCompleted, replaced: Mapping[str, str]) -> Written:
         """From the scans if they are still there, since only they have all that a cut took away."""
         options = self._options(document)
         pages = options.included(document)
@@ -128,7 +152,7 @@ class FolderBackend(ReviewBackend):
                 files = page_files(document, pages, scans.__getitem__)
             else:
                 options = replace(options, searchable=False)  # The PDFs have their text already.
-            work = write_document, files, pages, document, self._folder, options
+            work = write_document, files, pages, document, self._folder, options, replaced
             written, _ = await asyncio.wrap_future(self._pool.submit(*work, time_scale=len(files)))
         return written
 
@@ -153,6 +177,7 @@ async def folder_backend(folder: Path, pool: Pool) -> AsyncIterator[ReviewBacken
     if not any((folder / HIDDEN).glob("*.jsonl")):
         raise PssError(f"{folder}: pss split has written no documents here")
     with locked(folder / HIDDEN / "review.lock", f"{folder}: another pss review is at work here"):
+        remove_old_copies(folder)
         backend = FolderBackend(folder, pool)
         await backend.catch_up()
         yield backend

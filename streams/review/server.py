@@ -70,6 +70,8 @@ async def _errors(request: web.Request, handler: Handler) -> web.StreamResponse:
         )
     except (TimeoutError, KafkaError):
         return web.Response(status=503, text="Kafka does not answer.")
+    except OSError as error:
+        return web.Response(status=503, text=f"A file cannot be written: {error.strerror}.")
 
 
 def build_app(backend: ReviewBackend, authorizer: Authorizer) -> web.Application:
@@ -123,7 +125,8 @@ async def review(
         pool = stack.enter_context(closing(Pool(2, preload=ReviewBackend.__module__)))
         backend = await stack.enter_async_context(_open_backend(origin, pool))
         if isinstance(backend, BusBackend):
-            await stack.enter_async_context(serving_metrics(backend.metrics, metrics_address))
+            metrics = serving_metrics(backend.metrics, metrics_address, backend.healthy)
+            await stack.enter_async_context(metrics)
         app, address = build_app(backend, authorizer), ListenAddress(authorizer.host, port)
         url = await stack.enter_async_context(listening(app, address, USUAL_PORT))
         log.info("the review page is at %s", url)

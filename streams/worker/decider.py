@@ -90,7 +90,8 @@ class Decider:
         pages = []
         for offset, index in places_to_encode_again(state):
             with suppress(ExpiredError):
-                data = await self._fetcher.fetch(state.stream, state.partition, offset)
+                digest = state.digests.get(offset)
+                data = await self._fetcher.fetch(state.stream, state.partition, offset, digest)
                 pages.append(await asyncio.wrap_future(self._encoder.submit(data, index)))
         return taken_over(self._encoder.model, state, pages)
 

@@ -73,6 +73,8 @@ def apply(
     elif page is not None:
         entry, events = _take_page(model, entry, record, index, page, extras)
     if is_last and record.closes:
+        if record.may_continue and entry.state:
+            entry = entry.model_copy(update={"state": mark_latest_page(entry.state)})
         entry, last_events = _close(entry, record.closes)
         events += last_events
     outbox = _outbox(events, record, index)
@@ -94,7 +96,8 @@ def _take_page(
     if state is None:
         state = _open(record, entry.closed if _resumes(entry, record, number) else None)
         seen = seen if state.last_page else ""  # Only numbers that run on can be resends.
-    state, page_events = step(model, state, page, (record.offset, index), number, extras)
+    state, place = state.model_copy(update={"scan": record.scan}), (record.offset, index)
+    state, page_events = step(model, state, page, place, number, extras, record.digest)
     if number and (mark := _mark(record)) not in seen:
         seen = (seen + mark)[-REMEMBERED_RECORDS * len(mark) :]
     changes = {"state": state, "closed": None, "scan": record.scan, "seen": seen}

@@ -67,6 +67,7 @@ class Housekeeping:
         self._pages_topic, self._metrics, self._settings = pages_topic, metrics, settings
         self._connected_since = self._caught_up = time.monotonic()
         self._next_sweep = 0.0
+        self._ends: dict[TopicPartition, int] = {}
 
     def healthy(self) -> bool:
         """Whether it has lately decided a page, or known that there is none to decide."""
@@ -99,6 +100,10 @@ class Housekeeping:
                 unread = [ends[tp] - (await self._app.consumer.position(tp) or 0) for tp in owned]
         except (KafkaError, TimeoutError):
             return None
+        if any(end < self._ends.get(partition, 0) for partition, end in ends.items()):
+            # The table in memory would take new pages at old offsets for replays.
+            raise PssError(f"{self._pages_topic} has lost records, or has been made anew")
+        self._ends |= ends
         return int(sum(max(count, 0) for count in unread)) + self._agent.records_in_hand
 
     def _older_than(self, written: dict[bytes, float], seconds: float) -> list[bytes]:

@@ -38,7 +38,7 @@ def starts(events, stream=None):
 
 def outline(events, stream=None):
     """All that does not depend on where the pages lie."""
-    placed = ("stream", "stream_id", "document", "source")
+    placed = ("stream", "stream_id", "document", "source", "scan", "digests")
     return [
         (event["type"], {key: value for key, value in event["data"].items() if key not in placed})
         for event in events

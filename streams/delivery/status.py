@@ -1,0 +1,70 @@
+"""The documents' part of `pss status` and `pss retry`, for every target under `--data`."""
+
+import shutil
+from collections.abc import Iterator
+from contextlib import closing
+from pathlib import Path
+
+from pss_inference.pdf.naming import file_name, stem_of
+from streams.delivery.queue import JOURNAL, open_journal
+from streams.delivery.set_aside import SetAside
+from streams.kafka.spool import SPOOL, spooled
+
+_STATES = {
+    "held": ("held", "it has doubts for a clerk to settle"),
+    "due": ("waiting", "the target has not taken it yet"),
+    "aside": ("set aside", ""),
+    "delivered": ("delivered", ""),
+    "stale": ("replaced", "it stays until what replaces it is delivered"),
+    "gone": ("replaced", ""),
+}
+
+
+def _folders(data: Path) -> list[Path]:
+    return sorted(journal.parent for journal in data.glob(f"deliver-*/{JOURNAL}"))
+
+
+def status(data: Path, name: str | None) -> Iterator[tuple[str, str, str]]:
+    """Name, state and reason. Without a `name`, only of the documents that are not finished."""
+    query = (
+        "SELECT id, coalesce(name, nullif(receipt, ''), id), state, reason, receipt FROM documents"
+        " ORDER BY arrived"
+    )
+    for folder in _folders(data):
+        aside = {document.document: path for document, path in SetAside(folder).documents()}
+        with closing(open_journal(folder / JOURNAL)) as journal:
+            for document, pdf, state, reason, receipt in journal.execute(query):
+                where, why = _STATES[state]
+                if document in aside and state in ("aside", "gone"):
+                    where, why = "set aside", f"{reason or 'not delivered'}; see {aside[document]}"
+                elif state == "delivered" and receipt:
+                    why = f"as {receipt}"
+                is_finished = state in ("delivered", "gone") and document not in aside
+                if _matches(name, pdf, document) if name else not is_finished:
+                    yield pdf, where, why
+
+
+def retry(data: Path, name: str | None) -> Iterator[str]:
+    """Makes the documents that were set aside due again, and gives their names."""
+    query = (
+        "UPDATE documents SET state = 'due', event = coalesce(event, ?), not_before = 0,"
+        " refusals = 0 WHERE id = ? AND state IN ('aside', 'gone')"
+    )
+    for folder in _folders(data):
+        with closing(open_journal(folder / JOURNAL)) as journal:
+            for document, kept in SetAside(folder).documents():
+                if name and not _matches(name, file_name(document), document.document):
+                    continue
+                if not (pages := spooled(folder / SPOOL, document.document)).exists():
+                    shutil.copytree(kept, pages)
+                with journal.transaction():
+                    changed = journal.execute(
+                        query, [document.model_dump_json(), document.document]
+                    )
+                if changed.rowcount:
+                    yield file_name(document)
+
+
+def _matches(name: str, pdf: str, document: str) -> bool:
+    """A scan's name finds its PDFs, which are named for it less its suffix."""
+    return name == document or name in pdf or pdf.startswith(f"{stem_of(name)}-")
