@@ -50,8 +50,8 @@ def through_up(stack: Path, folder: Path, documents: int) -> float:
         progress, third = inbox / ".pss/progress.json", count_pages(stack) // 3
 
         def is_under_way() -> bool:
-            taken = InboxState(progress).files.get(stack.name)
-            return bool(taken and taken.sent >= third)
+            taken = InboxState(progress).files.values()
+            return any(file.name == stack.name and file.sent >= third for file in taken)
 
         with timed(timings, "up"):
             shutil.copy(stack, inbox)

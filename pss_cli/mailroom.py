@@ -1,5 +1,6 @@
 """Commands that take scans from a folder to a document management system, by way of a clerk."""
 
+import logging
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Annotated
@@ -8,8 +9,11 @@ import typer
 
 from pss_cli import options
 from pss_cli.options import as_arguments, grouped, option
+from pss_cli.printing import print_fields
 from pss_cli.service import run_service
+from pss_inference.errors import PssError
 
+log = logging.getLogger(__name__)
 app = typer.Typer()
 
 _TARGET = "A folder, or the URL of paperless-ngx or of a webhook."
@@ -34,12 +38,16 @@ def watch(
     kafka: options.KafkaOptions,
     watch_options: WatchOptions,
     metrics: options.MetricsOptions,
+    journal: Annotated[
+        Path | None, option("journal", "A deliverer's journal.db. A file then waits for delivery.")
+    ] = None,
 ) -> None:
     """Publish each file that arrives in a folder."""
     from streams.inbox import watcher
+    from streams.inbox.intake import WatchSettings
 
-    settings = watcher.WatchSettings(**asdict(watch_options))
-    run_service(watcher.watch(kafka.connection, folder, settings, metrics.address))
+    settings = WatchSettings(**asdict(watch_options))
+    run_service(watcher.watch(kafka.connection, folder, settings, metrics.address, journal))
 
 
 @app.command()
@@ -60,9 +68,10 @@ def deliver(
     """Send each completed document, as a PDF, to a folder or a DMS."""
     from pss_inference.pdf.builder import PdfOptions
     from streams.delivery import deliverer
+    from streams.delivery.settings import DeliverySettings
 
     folder, form = options.data_folder(data), PdfOptions(**asdict(output))
-    settings = deliverer.DeliverySettings(
+    settings = DeliverySettings(
         to, folder, form, hold_doubtful, wait_for_type, paperless_token, webhook_secret
     )
     run_service(deliverer.deliver(kafka.connection, settings, metrics.address))
@@ -122,7 +131,11 @@ def up(
 ) -> None:
     """Run broker, watcher, worker, delivery and review on this machine."""
     from pss_inference.models.manifest import read_manifest
+    from pss_inference.pdf.builder import PdfOptions
     from pss_inference.reading.ocr.tesseract import language_files
+    from streams.delivery.queue import JOURNAL
+    from streams.delivery.settings import DeliverySettings
+    from streams.kafka.names import Names
     from streams.local.supervisor import supervise
 
     read_manifest(segmentation.model)
@@ -130,10 +143,55 @@ def up(
     data = options.data_folder(data)
     hold = ["--hold-doubtful"] if hold_doubtful else []
     listen = [] if review_port is None else [f"--port={review_port}"]
+    journal = DeliverySettings(out, data, PdfOptions()).folder(Names()) / JOURNAL
     commands = {
         "serve": as_arguments(segmentation),
-        "watch": [*as_arguments(watch_options), "--", str(inbox)],
+        "watch": [*as_arguments(watch_options), f"--journal={journal}", "--", str(inbox)],
         "deliver": [f"--to={out}", f"--data={data}", *as_arguments(output), *hold],
         "review": [f"--data={data}", *listen],
     }
     supervise(inbox, out, data, port, commands)
+
+
+Name = Annotated[str | None, typer.Argument(help="Part of the name of a scan or of a PDF.")]
+InboxOption = Annotated[Path | None, option("inbox", "Default: that of `pss up` with this --data.")]
+
+
+def _folders(inbox: Path | None, data: Path | None) -> tuple[Path | None, Path]:
+    from streams.local.supervisor import inbox_of
+
+    data = options.data_folder(data)
+    if not (inbox or data.is_dir()):
+        raise PssError(f"{data}: no such folder; give the --data of pss up or pss deliver")
+    return inbox or inbox_of(data), data
+
+
+@app.command()
+def status(name: Name = None, inbox: InboxOption = None, data: options.Data = None) -> None:
+    """Say where each unfinished scan and document is, and why; with NAME, finished ones too."""
+    from streams.delivery import status as documents
+    from streams.inbox import status as scans
+
+    inbox, data = _folders(inbox, data)
+    rows = [("scan", *row) for row in (scans.status(inbox, name) if inbox else ())]
+    rows += [("document", *row) for row in documents.status(data, name)]
+    if name and not rows:
+        raise PssError(f"no scan or document has {name!r} in its name")
+    for row in rows:
+        print_fields(*row)
+    if not rows:
+        log.info("nothing is waiting, held or set aside")
+
+
+@app.command()
+def retry(name: Name = None, inbox: InboxOption = None, data: options.Data = None) -> None:
+    """Send again the scans and documents that were set aside."""
+    from streams.delivery import status as documents
+    from streams.inbox import status as scans
+
+    inbox, data = _folders(inbox, data)
+    names = [*(scans.retry(inbox, name) if inbox else ()), *documents.retry(data, name)]
+    if name and not names:
+        raise PssError(f"nothing that was set aside has {name!r} in its name")
+    for one in names:
+        print_fields(one)

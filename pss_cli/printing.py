@@ -1,6 +1,8 @@
 """Messages and tables."""
 
 import logging
+import os
+import re
 import sys
 from collections.abc import Sequence
 from typing import Self
@@ -39,6 +41,12 @@ class Problems:
     def __exit__(self, kind: type[BaseException] | None, *_: object) -> None:
         if self._any and kind is None:
             raise typer.Exit(1)
+
+
+def print_fields(*fields: str) -> None:
+    """One line, with tabs between its fields, whatever bytes a file's name holds."""
+    texts = (os.fsencode(field).decode(errors="backslashreplace") for field in fields)
+    print(*(re.sub(r"[\x00-\x1f]", " ", text) for text in texts), sep="\t")
 
 
 def print_table(rows: Sequence[Sequence[str]]) -> None:

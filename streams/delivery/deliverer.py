@@ -1,21 +1,17 @@
 """Two loops: one copies each document's pages from Kafka to disk, and one delivers from there."""
 
 import asyncio
-import hashlib
 import logging
 import sqlite3
 import time
 from collections.abc import Sequence
 from contextlib import closing, suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-import httpx
-
 from pss_inference.encoding.pool import Pool, usable_cores
-from pss_inference.errors import PssError, UnreadableError
-from pss_inference.pdf.builder import PdfOptions
+from pss_inference.errors import UnreadableError
 from pss_inference.pdf.naming import file_name
 from pss_inference.reading.ocr.tesseract import language_files
 from pss_inference.segmentation.events import (
@@ -28,17 +24,14 @@ from pss_inference.segmentation.events import (
 )
 from pss_inference.segmentation.extras import phrase
 from pss_inference.storage.files import file_digest, locked, private_folder
-from streams.delivery.folder import FolderTarget
-from streams.delivery.paperless import Paperless
 from streams.delivery.pdf_builder import PdfBuilder
 from streams.delivery.queue import JOURNAL, DeliveryQueue, Job
 from streams.delivery.set_aside import SetAside
+from streams.delivery.settings import DeliverySettings
 from streams.delivery.target import OutgoingDocument, RefusedError, Target, UnavailableError
-from streams.delivery.webhook import Webhook
 from streams.kafka.connection import Connection
 from streams.kafka.fetcher import ExpiredError, PageFetcher
 from streams.kafka.follower import STALL_SECONDS, EventFollower, Received
-from streams.kafka.names import Names
 from streams.kafka.spool import SPOOL, PageSpool
 from streams.kafka.topics import ensure_topics
 from streams.service.http import ListenAddress, serving_metrics
@@ -48,49 +41,6 @@ from streams.service.metrics import DeliveryMetrics
 log = logging.getLogger(__name__)
 
 _LONGEST_WAIT = 15
-
-
-@dataclass(frozen=True)
-class DeliverySettings:
-    """The options of `pss deliver`."""
-
-    to: str
-    data: Path
-    pdf: PdfOptions
-    hold_doubtful: bool = False
-    wait_for_type: float = 0
-    paperless_token: str | None = None
-    webhook_secret: str | None = None
-
-    @property
-    def is_url(self) -> bool:
-        return "://" in self.to
-
-    def folder(self, names: Names) -> Path:
-        """For this target's records. A URL's query may hold a key that changes, and is left out."""
-
-        def named_for(where: object) -> Path:
-            name = hashlib.sha256(ascii(str(where)).encode()).hexdigest()[:12]
-            return self.data / names.folder(f"deliver-{name}")
-
-        if not self.is_url:
-            return named_for(Path(self.to).resolve())
-        folder, earlier = named_for(self.to.partition("?")[0]), named_for(self.to)
-        if earlier.exists() and not folder.exists():  # Release 0.1.0 named it for the whole URL.
-            earlier.rename(folder)
-        return earlier if earlier.exists() else folder
-
-    def target(self) -> Target:
-        if not self.is_url:
-            return FolderTarget(Path(self.to))
-        with suppress(httpx.InvalidURL):
-            if httpx.URL(self.to).scheme in ("http", "https") and httpx.URL(self.to).host:
-                if self.paperless_token and not self.webhook_secret:
-                    return Paperless(self.to, self.paperless_token.strip())
-                if self.webhook_secret and not self.paperless_token:
-                    return Webhook(self.to, self.webhook_secret)
-                raise PssError("a URL needs either PSS_PAPERLESS_TOKEN or PSS_WEBHOOK_SECRET")
-        raise PssError("--to must be a folder, or an http or https URL")
 
 
 class Deliverer:

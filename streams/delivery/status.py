@@ -39,7 +39,7 @@ def status(data: Path, name: str | None) -> Iterator[tuple[str, str, str]]:
                     where, why = "set aside", f"{reason or 'not delivered'}; see {aside[document]}"
                 elif state == "delivered" and receipt:
                     why = f"as {receipt}"
-                is_finished = state in ("delivered", "gone") and document not in aside
+                is_finished = state in ("delivered", "gone", "aside") and document not in aside
                 if _matches(name, pdf, document) if name else not is_finished:
                     yield pdf, where, why
 

@@ -1,6 +1,7 @@
 """The watched folder. It is polled, since network shares send no notice of changes."""
 
 import os
+import shutil
 import time
 from collections.abc import Iterator
 from contextlib import suppress
@@ -10,9 +11,10 @@ from natsort import natsorted, ns
 
 from pss_inference.scans.folders import is_system_file
 from pss_inference.scans.formats import version_of
-from pss_inference.storage.files import free_name, write_whole
+from pss_inference.storage.files import HIDDEN, free_name, replacing, write_whole
 
 DONE, FAILED = "pss-done", "pss-failed"
+REASON = ".reason.txt"
 
 Version = tuple[int, int]
 
@@ -21,20 +23,23 @@ class Inbox:
     """The watched folder as it was last seen. Files go by their paths within it."""
 
     def __init__(self, folder: Path) -> None:
-        self.folder = folder
+        self.folder, self._device = folder, folder.stat().st_dev
         self.versions: dict[Path, Version] = {}
         self._changed: dict[Path, float] = {}  # By our clock: a scanner's may be anything.
         self._folder_changed: dict[Path, float] = {}
+        self._looked = time.monotonic()
 
     def look(self) -> list[Path]:
         """In natural order."""
+        if not (self.folder / HIDDEN).exists() and self.folder.stat().st_dev != self._device:
+            raise OSError(f"{self.folder} is no longer mounted")
         now, versions = time.monotonic(), {}
         for name in self._walk(Path()):
             with suppress(FileNotFoundError):
                 versions[name] = self.version(name)
                 if versions[name] != self.versions.get(name):
                     self._changed[name] = self._folder_changed[name.parent] = now
-        self.versions = versions
+        self.versions, self._looked = versions, now
         self._changed = {name: self._changed[name] for name in versions}
         return natsorted(versions, alg=ns.IGNORECASE | ns.PATH)
 
@@ -61,11 +66,11 @@ class Inbox:
         return version_of(self.folder / name)
 
     def quiet(self, name: Path) -> float:
-        """Seconds since the file changed."""
-        return time.monotonic() - self._changed[name]
+        """Seconds for which the file had not changed when it was last seen."""
+        return self._looked - self._changed[name]
 
     def folder_quiet(self, folder: Path) -> float:
-        return time.monotonic() - self._folder_changed.setdefault(folder, time.monotonic())
+        return self._looked - self._folder_changed.setdefault(folder, self._looked)
 
     def move(self, name: Path, to: Path) -> Path:
         """To that name or one like it, never over another file."""
@@ -74,8 +79,15 @@ class Inbox:
         self.versions.pop(name, None)
         return target.relative_to(self.folder)
 
-    def set_aside(self, name: Path, reason: str) -> Path:
-        moved = self.move(name, FAILED / name)
-        note = os.fsdecode(os.fsencode(moved.name)[:230]) + ".reason.txt"
-        write_whole(free_name((self.folder / moved).with_name(note)), reason + "\n")
-        return moved
+    def put(self, copy: Path, to: Path) -> Path:
+        """As `move`, for a file that lies elsewhere and stays there."""
+        with replacing(target := free_name(self.folder / to)) as partial:
+            shutil.copyfile(copy, partial)
+        return target.relative_to(self.folder)
+
+    def explain(self, failed: Path, reason: str) -> None:
+        write_whole(reason_file(self.folder / failed), f"{reason}\n".encode(errors="replace"))
+
+
+def reason_file(failed: Path) -> Path:
+    return failed.with_name(os.fsdecode(os.fsencode(failed.name)[:230]) + REASON)

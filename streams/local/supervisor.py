@@ -36,6 +36,12 @@ def _broker_port(port: int | None) -> int:
     return free_port(port or 0)
 
 
+def inbox_of(data: Path) -> Path | None:
+    """The inbox with which `pss up` last used the folder."""
+    kept = data / "inbox-path"
+    return Path(os.fsdecode(kept.read_bytes())) if kept.exists() else None
+
+
 def _same_cluster(data: Path) -> list[str]:
     """The review page keeps its records under Kafka's id, which must outlast Kafka's folder."""
     kept = data / "cluster-id"
@@ -59,6 +65,7 @@ def supervise(
             raise PssError(f"{folder} lies in the inbox, so its files would be taken for scans")
     inbox.mkdir(parents=True, exist_ok=True)
     data.mkdir(mode=0o700, parents=True, exist_ok=True)
+    write_whole(data / "inbox-path", os.fsencode(inbox.absolute()))
     port, stop = _broker_port(port), threading.Event()
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda *_: stop.set())

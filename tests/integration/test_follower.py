@@ -97,3 +97,11 @@ def test_every_follower_counts_the_events_that_it_missed(bus, command, tmp_path)
     bus.expire(0, 3, "events")
     with bus.service(command, *arguments) as follower:
         assert wait_for(lambda: follower.metrics()["pss_events_lost_total"]) == 3
+
+
+def test_a_topic_that_was_made_anew_and_is_longer_is_read_again(bus, cluster, database):
+    send(bus, A)
+    follow(bus, cluster, database, A)
+    bus.remake("events")
+    send(bus, B, C, D)
+    assert follow(bus, cluster, database, D)[0] == [B, C, D]

@@ -11,7 +11,7 @@ from aiokafka.admin import AIOKafkaAdminClient
 
 from benchmarks import faults, traffic
 from deploy import services
-from pss_inference.models.manifest import StoredModel, read_model
+from pss_inference.models.manifest import read_model
 from streams.local import processes
 from streams.local.broker import free_port
 from tests.support.bus import Bus
@@ -108,7 +108,7 @@ def test_an_outage_closes_no_stream_and_fails_the_health_check(tmp_path, pages):
 def test_a_new_model_takes_over_an_open_stream_after_a_drain(bus, sample, pages, tmp_path):
     shipped = read_model()
     shifted = shipped.weights | {"look.image.mean": shipped.weights["look.image.mean"] + 1}
-    StoredModel.of("default", shifted, shipped.manifest.review_below).save(tmp_path / "new")
+    shipped.with_weights(shifted).save(tmp_path / "new")
     records = [file.read_bytes() for file in pages]
     with bus.worker("--model", tmp_path / "new") as worker:
         bus.send("s", pages[0])

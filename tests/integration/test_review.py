@@ -122,7 +122,10 @@ def test_a_stream_of_5000_pages_loads_only_what_is_in_view(browser, tmp_path):
 def test_held_documents_wait_for_a_clerk_and_outlive_kafkas_retention(
     browser, bus, sample, pages, tmp_path
 ):
-    StoredModel.of("default", read_model().weights, review_below=1.1).save(tmp_path / "unsure")
+    shipped = read_model()
+    StoredModel.of("default", shipped.weights, 1.1, shipped.manifest.features).save(
+        tmp_path / "unsure"
+    )
     out, data, index = tmp_path / "out", ("--data", tmp_path / "data"), tmp_path / "index"
     a, b, c = (pages[start - 1] for start in sample.starts[:3])
     with (

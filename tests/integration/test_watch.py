@@ -59,7 +59,7 @@ def test_files_as_scanners_drop_them(bus, inbox, sample, tmp_path):
         wait_for(lambda: watcher.metrics()["pss_files_set_aside_total"] == 4)
         wait_for(lambda: watcher.metrics()["pss_inbox_files"] == 0)
     assert closed(bus) == [
-        *(("SCN_0001.pdf", 2), ("SCN_0001.pdf", 3), ("caf\ufffd.png", 1), ("growing.tif", count)),
+        *(("SCN_0001.pdf", 2), ("SCN_0001.pdf", 3), ("caf\\xe9.png", 1), ("growing.tif", count)),
         *(("later.tif", 2), ("trailer.pdf", 2), ("tray", count)),
     ]
     assert starts(events, "growing.tif") == starts(events, "tray") == sample.starts
@@ -87,7 +87,10 @@ def test_a_file_that_grows_after_it_was_moved_continues_its_stream(bus, inbox, s
     assert (first["pages"], second["pages"], second["continues"]) == (2, 3, first["stream_id"])
 
 
-def test_a_file_stays_until_kafka_has_it(tmp_path, inbox, sample):
+def test_a_file_waits_for_kafka(tmp_path, inbox, sample):
+    def sizes():
+        return bus.kcat("-C", "-e", "-t", "pss.pages", "-f", "%S\n").split()
+
     port = free_port()
     with services.running("broker", "--port", port, "--data", tmp_path / "kafka") as kafka:
         processes.wait_for_port(kafka, port)
@@ -98,6 +101,5 @@ def test_a_file_stays_until_kafka_has_it(tmp_path, inbox, sample):
             time.sleep(5)
             assert (inbox / "scan.png").exists()
             with services.broker(tmp_path / "kafka", port):
-                wait_for((inbox / "pss-done/scan.png").exists)
-                sizes = bus.kcat("-C", "-e", "-t", "pss.pages", "-f", "%S\n").split()
-    assert sizes == [b"%d" % (inbox / "pss-done/scan.png").stat().st_size, b"0"]
+                wait_for(lambda: len(sizes()) == 2)
+                assert sizes() == [b"%d" % (inbox / "scan.png").stat().st_size, b"0"]

@@ -16,6 +16,7 @@ from deploy import services
 from streams.kafka.connection import Connection
 from streams.kafka.names import Names
 from streams.kafka.records import MAX_BATCH
+from streams.kafka.topics import ensure_topics
 from tests.support.commands import wait_for
 
 
@@ -84,6 +85,18 @@ class Bus:
                 for event in events:
                     record = json.dumps(event).encode(), event["data"]["stream"].encode()
                     await producer.send(self.topic("events"), *record, partition)
+
+        _run(run())
+
+    def remake(self, kind):
+        async def run():
+            admin = AIOKafkaAdminClient(bootstrap_servers=self.address)
+            await admin.start()
+            await admin.delete_topics([self.topic(kind)])
+            while self.topic(kind) in await admin.list_topics():
+                await asyncio.sleep(0.05)
+            await admin.close()
+            await ensure_topics(self.connection)
 
         _run(run())
 

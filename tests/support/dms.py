@@ -48,7 +48,7 @@ class Handler(BaseHTTPRequestHandler):
             return
         if self.path == "/hook":
             dms.hooks.append((dict(self.headers), body))
-            self.answer("")
+            self.answer("", dms.hook_status)
         elif self.path == "/api/tags/":
             dms.tags.append(json.loads(body) | {"id": len(dms.tags) + 1})
             self.answer(dms.tags[-1], 201)
@@ -80,7 +80,7 @@ def running_dms():
     lists = "documents", "tasks", "tags", "document_types", "hooks", "edits", "refused"
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
         server.dms = SimpleNamespace(
-            down=False, turned_away=0, lose_answers=0, **{n: [] for n in lists}
+            down=False, hook_status=200, turned_away=0, lose_answers=0, **{n: [] for n in lists}
         )
         server.dms.url = f"http://127.0.0.1:{server.server_port}"
         threading.Thread(target=server.serve_forever, daemon=True).start()

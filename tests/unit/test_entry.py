@@ -82,3 +82,16 @@ def test_a_bad_record_names_its_fault(fields, cause):
 def test_any_record_parses(key, headers):
     parsed = parse_record(0, 0, 0.0, key, b"scan", headers)
     assert parsed.fault or (parsed.stream and (parsed.page is None or parsed.page > 0))
+
+
+@pytest.mark.parametrize(
+    ("close", "needs_review"),
+    [
+        ({"end": "true"}, False),
+        ({"pss-idle-since": 0}, True),
+        ({"end": "true", "pss-may-continue": "true"}, True),
+    ],
+)
+def test_the_last_document_needs_review_unless_the_scanner_ended_it(close, needs_review):
+    (document,) = (e for e in run({}, {"value": b"", **close}) if isinstance(e, DocumentCompleted))
+    assert document.needs_review == needs_review

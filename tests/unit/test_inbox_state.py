@@ -12,8 +12,8 @@ from streams.inbox.state import InboxFile, InboxState, InboxStream
 def test_progress_reads_back_as_saved_even_after_a_crash_in_a_save(tmp_path_factory, changes, torn):
     progress = InboxState(tmp_path_factory.mktemp("progress") / "progress.json")
     for key, sent in changes:
-        progress.files[key] = InboxFile(stream="tray/", sent=sent)
-        progress.streams["tray/"] = InboxStream(pages=sent)
+        progress.files[key] = InboxFile(name=key, pages=sent, stream="tray/", sent=sent)
+        progress.streams["tray/"] = InboxStream(name="tray/", pages=sent)
         progress.save(key)
         if not sent:
             del progress.files[key]
