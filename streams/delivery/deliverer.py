@@ -141,7 +141,7 @@ class Deliverer:
                 self._withdraw(job)
             else:
                 self._deliver(job, job.document)
-        except (UnavailableError, OSError) as error:
+        except Exception as error:  # Such as the target's, or the disk's. The job stays as it is.
             self.metrics.failures.labels("unavailable").inc()
             return f"{file_name(job.document) if job.document else job.receipt!r}: {error}"
         return None
@@ -194,8 +194,11 @@ class Deliverer:
         folder = self._aside.keep(document, self._spool.folder(job.id), str(error))
         # A target's own words may quote the document, so they stay out of the log.
         reason = str(error).partition(": ")[0] if cause == "refused" else error
+        may_pass = not isinstance(error, ExpiredError | UnreadableError)
         with self.queue.database.transaction():
-            self.queue.set_aside(job, f"{cause}: {reason}", cause == "refused")
+            self.queue.set_aside(job, f"{cause}: {reason}", may_pass)
+        if not may_pass:
+            self._builder.drop(job.id)
         self.metrics.failures.labels(cause).inc()
         log.error(
             "%r is NOT DELIVERED (%s: %s); see %s", file_name(document), cause, reason, folder

@@ -126,10 +126,10 @@ class DeliveryQueue:
         for document in reversed(correction.documents):
             self.add(document, arrived, [*dict.fromkeys(replaces)], document.document in whole)
 
-    def set_aside(self, job: Job, reason: str, is_refusal: bool) -> None:
+    def set_aside(self, job: Job, reason: str, may_pass: bool) -> None:
         """A target may refuse for a while only, so it is asked again at ever longer intervals."""
-        wait = _FIRST_RETRY_SECONDS * 2**job.refusals if is_refusal else math.inf
-        columns = {"not_before": time.time() + wait, "refusals": job.refusals + is_refusal}
+        wait = _FIRST_RETRY_SECONDS * 2**job.refusals if may_pass else math.inf
+        columns = {"not_before": time.time() + wait, "refusals": job.refusals + may_pass}
         self.change(job.id, state="aside", note=None, reason=reason, **columns)
         self.account.settle(job.id)
 

@@ -15,6 +15,14 @@ _FAILED_SECONDS = 400 * 86400  # For so long, a failed file's good pages are not
 _NAMED_FAULTS = 100
 
 
+def _reason(file: InboxFile) -> str | None:
+    if not file.faults:
+        return None
+    faults = [file.faults[index] for index in sorted(file.faults)[:_NAMED_FAULTS]]
+    others = ["its other pages went through"] if len(file.faults) < file.pages else []
+    return "; ".join(faults + others)
+
+
 class Filing:
     """The part of the watcher that moves files to `pss-done` and `pss-failed`, and back."""
 
@@ -28,30 +36,28 @@ class Filing:
         """For a file whose pages are all accounted for. Its copy stands in if it is gone."""
         file = self._state.files[key]
         name, copy = path_of(file.name), self._state.copy_of(file)
-        to = (FAILED if file.faults else DONE) / name
+        reason = _reason(file)
+        to = (FAILED if reason else DONE) / name
         if not file.is_superseded and name in self._inbox.versions:
             if self._inbox.version(name) != file.version:  # It has to be taken again first.
                 return
-            moved = self._inbox.move(name, to)
+            moved = self._inbox.move(name, to, reason)
         else:
-            moved = self._inbox.put(copy, to) if copy.exists() else name
+            moved = self._inbox.put(copy, to, reason) if copy.exists() else name
             file.is_superseded = True
         file.moved = key_of(moved), time.time()
         file.is_superseded |= bool(file.faults)
+        if reason:
+            self._report(name, moved, reason)
         self._state.save(key)
-        if file.faults:
-            faults = [*dict.fromkeys(file.faults[index] for index in sorted(file.faults))]
-            others = "; its other pages went through" if len(file.faults) < file.pages else ""
-            self._report(name, moved, "; ".join(faults[:_NAMED_FAULTS]) + others)
 
     def set_aside(self, name: Path, reason: str) -> None:
         """For a file of which no page can be read."""
-        self._report(name, self._inbox.move(name, FAILED / name), reason)
+        self._report(name, self._inbox.move(name, FAILED / name, reason), reason)
 
     def _report(self, name: Path, moved: Path, reason: str) -> None:
         self._metrics.set_aside.inc()
         log.error("%s: %s; it is set aside as %s", name, reason, moved)
-        self._inbox.explain(moved, reason)
 
     def take_back(self, digest: str) -> InboxFile | None:
         """What is known of the failed file with that content, which is now back in the inbox."""

@@ -72,21 +72,25 @@ class Inbox:
     def folder_quiet(self, folder: Path) -> float:
         return self._looked - self._folder_changed.setdefault(folder, self._looked)
 
-    def move(self, name: Path, to: Path) -> Path:
-        """To that name or one like it, never over another file."""
-        target = free_name(self.folder / to)
+    def move(self, name: Path, to: Path, reason: str | None = None) -> Path:
+        """To that name or one like it, never over another file. A reason is put beside it."""
+        target = self._prepare(to, reason)
         (self.folder / name).rename(target)
         self.versions.pop(name, None)
         return target.relative_to(self.folder)
 
-    def put(self, copy: Path, to: Path) -> Path:
+    def put(self, copy: Path, to: Path, reason: str | None = None) -> Path:
         """As `move`, for a file that lies elsewhere and stays there."""
-        with replacing(target := free_name(self.folder / to)) as partial:
+        with replacing(target := self._prepare(to, reason)) as partial:
             shutil.copyfile(copy, partial)
         return target.relative_to(self.folder)
 
-    def explain(self, failed: Path, reason: str) -> None:
-        write_whole(reason_file(self.folder / failed), f"{reason}\n".encode(errors="replace"))
+    def _prepare(self, to: Path, reason: str | None) -> Path:
+        """The reason comes first, so that neither a crash nor a full disk leaves a file without."""
+        target = free_name(self.folder / to)
+        if reason:
+            write_whole(reason_file(target), f"{reason}\n".encode(errors="replace"))
+        return target
 
 
 def reason_file(failed: Path) -> Path:

@@ -15,7 +15,7 @@ from streams.inbox import checking
 from streams.inbox.checking import Contents
 from streams.inbox.filing import Filing
 from streams.inbox.folder import Inbox, Version
-from streams.inbox.state import InboxFile, InboxState, InboxStream, key_of, new_id
+from streams.inbox.state import InboxFile, InboxState, InboxStream, key_of, new_id, path_of
 from streams.service.lifecycle import in_thread
 
 _FEW_PAGES = 10  # A TIFF that first shows with fewer may be growing a page at a time.
@@ -70,9 +70,8 @@ class Intake:
         key = None
         try:
             await in_thread(self._copy, name, copy)
-            if waits_for(
-                0 if self._inbox.version(name) == version else quiet + 1, "it is changing"
-            ):
+            if self._inbox.version(name) != version:
+                waits_for(quiet + 1, "it is being written")
                 return None
             contents = await asyncio.wrap_future(self._pool.submit(checking.check, copy))
             if contents.fault and waits_for(patience, contents.fault):
@@ -137,6 +136,8 @@ class Intake:
         if pages < file.pages + bool(file.moved or (stream.closed and file.digest)):
             return False
         if not file.digest:  # It was taken in format 1, which kept no copy.
+            if self._inbox.versions.get(path_of(file.name)) == file.version:
+                return True
             ends = (0, file.pages - 1) if file.pages else ()
             marks = [self._pool.submit(checking.mark, copy, end) for end in ends]
             return not marks or tuple([await asyncio.wrap_future(m) for m in marks]) == file.marks

@@ -73,8 +73,8 @@ class Watcher:
         while True:
             try:
                 await self._round()
-            except (TimeoutError, KafkaError):
-                log.error("Kafka does not answer; the files stay where they are")
+            except (TimeoutError, KafkaError) as error:
+                log.error("the files wait for Kafka (%s)", type(error).__name__)
                 await asyncio.sleep(2)
             except (OSError, sqlite3.Error) as error:  # A share comes back, and a disk is cleared.
                 log.error("%s", error)

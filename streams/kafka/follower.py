@@ -1,10 +1,11 @@
 """Following the events, for delivery, review and the index alike."""
 
+import asyncio
 import logging
 import sqlite3
 import time
 from collections.abc import AsyncGenerator, Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 
 from aiokafka import AIOKafkaConsumer, ConsumerRecord, TopicPartition
@@ -52,7 +53,8 @@ class EventFollower:
         self._partitions = [TopicPartition(topic, n) for n in range(cluster.event_partitions)]
         self._state = FollowerState(database, cluster.id, topic)
         self._unchecked: dict[TopicPartition, tuple[int, float]] = {}
-        self._progressed = time.monotonic()
+        self._goal: dict[TopicPartition, int] = {}  # Where the partitions ended when it last asked.
+        self._asked, self._progressed = 0.0, time.monotonic()
 
     def healthy(self) -> bool:
         """Whether it has lately handled an event, or known that there is none to handle."""
@@ -64,13 +66,14 @@ class EventFollower:
             consumer.assign(self._partitions)
             await self._resume(consumer)
             while True:
+                with suppress(KafkaError, TimeoutError):  # Then it is asked again.
+                    async with asyncio.timeout(_ASK_SECONDS):
+                        await self._note_if_caught_up(consumer)
                 try:
                     batches = await consumer.getmany(timeout_ms=1000)
                 except OffsetOutOfRangeError:
                     await self._resume(consumer)
                     continue
-                if not batches and time.monotonic() - self._progressed > _ASK_SECONDS:
-                    await self._note_if_caught_up(consumer)
                 for partition, batch in batches.items():
                     if not (records := await self._unread(consumer, partition, batch)):
                         continue
@@ -106,15 +109,16 @@ class EventFollower:
             self._state.advance(received.partition, received.offset + 1, received.timestamp)
 
     async def _note_if_caught_up(self, consumer: AIOKafkaConsumer) -> None:
-        asked = time.time()
-        try:
-            ends = await consumer.end_offsets(self._partitions)
-            positions = {partition: await consumer.position(partition) for partition in ends}
-        except (KafkaError, TimeoutError):
-            return
-        if positions == ends:
-            self._state.catch_up(asked)
-            self._progressed = time.monotonic()
+        """Kafka is asked for its ends now and then, and the time is stored once they are reached."""
+        if not self._goal and abs(time.time() - self._asked) > _ASK_SECONDS:
+            self._asked = time.time()
+            self._goal = await consumer.end_offsets(self._partitions)
+        for partition, end in self._goal.items():
+            if await consumer.position(partition) < end:
+                return
+        if self._goal:
+            self._state.catch_up(self._asked)
+            self._goal, self._progressed = {}, time.monotonic()
 
     async def _unread(
         self, consumer: AIOKafkaConsumer, partition: TopicPartition, records: list[ConsumerRecord]
@@ -125,6 +129,7 @@ class EventFollower:
         if (records[0].offset, records[0].timestamp / 1000) == expected:
             return records[1:]
         log.error("%s-%d has been made anew; reading it again", *partition)
+        self._goal = {}
         first = (await consumer.beginning_offsets([partition]))[partition]
         consumer.seek(partition, first)
         self._save_offset(partition, first)
@@ -132,7 +137,7 @@ class EventFollower:
 
     async def _resume(self, consumer: AIOKafkaConsumer) -> None:
         saved, stamps = self._state.offsets(), self._state.stamps()
-        self._unchecked.clear()
+        self._unchecked, self._goal = {}, {}
         firsts = await consumer.beginning_offsets(self._partitions)
         ends = await consumer.end_offsets(self._partitions)
         for partition in self._partitions:
