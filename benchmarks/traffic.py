@@ -25,7 +25,6 @@ class Sent(NamedTuple):
     page: int
     value: bytes
     end: bool
-    timestamp_ms: int | None = None
 
 
 def wait_for(condition: Callable[[], object], pause: float = 0.1) -> None:
@@ -53,7 +52,7 @@ async def publish(
         for page in pages:
             headers = [(PAGE, str(page.page).encode()), (END, str(page.end).encode())]
             key = page.stream.encode()
-            await producer.send(topic, page.value, key, None, page.timestamp_ms, headers)
+            await producer.send(topic, page.value, key, headers=headers)
             await asyncio.sleep(pause)
 
 

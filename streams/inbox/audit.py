@@ -97,7 +97,8 @@ class Audit:
             if search.is_repeat:
                 del self._searches[key]
                 await self._send_again(key, missing)
-            else:  # If Kafka has lost only the closing record, a worker still holds the pages.
+            else:
+                # If the closing record was among what Kafka lost, a worker may still hold pages.
                 await self._sender.close(key, again=True)
                 self._searches[key] = _Search(stream.end, is_repeat=True)
 
@@ -115,7 +116,6 @@ class Audit:
         for own in filter(missing.__getitem__, missing):
             file, indexes = self._state.files[own], missing[own]
             if file.resends < _MOST_RESENDS and self._state.copy_of(file).exists():
-                log.warning("%s: sending %d missing pages again", path_of(file.name), len(indexes))
                 file.resends += 1
                 lost.append((file, indexes))
             else:
@@ -123,4 +123,7 @@ class Audit:
                     file.faults[index] = f"page {index + 1}: it was lost on the way for good"
                     del file.unsettled[index]
             self._state.save(own)
+        if count := sum(len(indexes) for _, indexes in lost):
+            name = path_of(self._state.streams[key].name)
+            log.warning("%s: sending %d missing pages again", name, count)
         await self._sender.send_again(key, lost)

@@ -17,7 +17,7 @@ _NAMED_FAULTS = 100
 
 def _reason(file: InboxFile) -> str | None:
     if not file.faults:
-        return None
+        return file.fault
     faults = [file.faults[index] for index in sorted(file.faults)[:_NAMED_FAULTS]]
     others = ["its other pages went through"] if len(file.faults) < file.pages else []
     return "; ".join(faults + others)
@@ -46,7 +46,7 @@ class Filing:
             moved = self._inbox.put(copy, to, reason) if copy.exists() else name
             file.is_superseded = True
         file.moved = key_of(moved), time.time()
-        file.is_superseded |= bool(file.faults)
+        file.is_superseded |= file.has_failed
         if reason:
             self._report(name, moved, reason)
         self._state.save(key)
@@ -61,7 +61,7 @@ class Filing:
 
     def take_back(self, digest: str) -> InboxFile | None:
         """What is known of the failed file with that content, which is now back in the inbox."""
-        failed = (one for one in self._state.files.values() if one.moved and one.faults)
+        failed = (one for one in self._state.files.values() if one.moved and one.has_failed)
         return next((one for one in reversed([*failed]) if one.digest == digest), None)
 
     def recall_if_changed(self, key: str) -> None:
@@ -75,11 +75,11 @@ class Filing:
                     self._state.save(key)
 
     def forget_old(self) -> None:
-        """It also removes the copies that a crash has left without an entry."""
+        """It also removes the copies that no entry needs."""
         files, streams = self._state.files, self._state.streams
         for key, file in [*files.items()]:
             age = time.time() - file.moved[1] if file.moved else 0
-            if age > (_FAILED_SECONDS if file.faults else self._remember_seconds):
+            if age > (_FAILED_SECONDS if file.has_failed else self._remember_seconds):
                 del files[key]
                 self._state.save(key)
             elif age > self._remember_seconds:

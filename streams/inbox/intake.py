@@ -52,44 +52,42 @@ class Intake:
 
     async def take(self, name: Path, earlier: str | None) -> str | None:
         """Returns the file's key if it is taken. `earlier` is the key that its name had last."""
-        version, quiet = self._inbox.versions[name], self._inbox.quiet(name)
-        if (wait := self.waits.get(name)) and wait.version == version and quiet < wait.seconds:
+        version, wait = self._inbox.versions[name], self.waits.get(name)
+        if wait and wait.version == version and self._inbox.quiet(name) < wait.seconds:
             return None
         self.waits.pop(name, None)
-        patience, copy = self._settings.give_up_seconds, self._state.copies / new_id()
-
-        def waits_for(seconds: float, reason: str, may_be_scan: bool = True) -> bool:
-            if quiet < seconds:
-                self.waits[name] = Wait(version, seconds, reason, may_be_scan)
-            return quiet < seconds
-
-        if name.suffix.lower() in _TEMPORARY and waits_for(
-            patience, "its name is temporary", False
-        ):
-            return None
-        key = None
+        copy = self._state.copies / new_id()  # `Filing.forget_old` removes it if it is not taken.
         try:
-            await in_thread(self._copy, name, copy)
-            if self._inbox.version(name) != version:
-                waits_for(quiet + 1, "it is being written")
-                return None
-            contents = await asyncio.wrap_future(self._pool.submit(checking.check, copy))
-            if contents.fault and waits_for(patience, contents.fault):
-                return None
-            settle = self._settings.settle_seconds
-            if contents.ends_in_zeros and waits_for(settle, "it may not be filled to its end"):
-                return None
-            key = await self._enter(name, version, copy, contents, earlier)
+            if contents := await self._copy_if_whole(name, copy):
+                return await self._enter(name, version, copy, contents, earlier)
         except UnreadableError as error:
             may_be_scan = copy.exists() and checking.may_become_a_scan(copy)
-            if not waits_for(patience, str(error), may_be_scan):
+            if not self._must_wait(name, self._settings.give_up_seconds, str(error), may_be_scan):
                 self._give_up(name, str(error), earlier, may_be_scan)
-        finally:
-            if not any(
-                file.copy_name == copy.name for file in reversed(self._state.files.values())
-            ):
-                copy.unlink(missing_ok=True)
-        return key
+        return None
+
+    def _must_wait(self, name: Path, seconds: float, reason: str, may_be_scan: bool = True) -> bool:
+        """Whether the file has been quiet for less than that. If so, the wait is noted."""
+        if is_early := self._inbox.quiet(name) < seconds:
+            self.waits[name] = Wait(self._inbox.versions[name], seconds, reason, may_be_scan)
+        return is_early
+
+    async def _copy_if_whole(self, name: Path, copy: Path) -> Contents | None:
+        """A file that has been quiet for long enough is as whole as it will get."""
+        settle, patience = self._settings.settle_seconds, self._settings.give_up_seconds
+        is_temporary = name.suffix.lower() in _TEMPORARY
+        if is_temporary and self._must_wait(name, patience, "its name is temporary", False):
+            return None
+        await in_thread(self._copy, name, copy)
+        if self._inbox.version(name) != self._inbox.versions[name]:
+            self._must_wait(name, self._inbox.quiet(name) + 1, "it is being written")
+            return None
+        contents = await asyncio.wrap_future(self._pool.submit(checking.check, copy))
+        if contents.fault and self._must_wait(name, patience, contents.fault):
+            return None
+        if contents.ends_in_zeros and self._must_wait(name, settle, "its end may not be filled"):
+            return None
+        return contents
 
     def _copy(self, name: Path, copy: Path) -> None:
         if not self._inbox.is_plain(name):
@@ -117,13 +115,11 @@ class Intake:
         has_grown = bool(file.digest) and file.pages < contents.pages
         for index in range(file.pages, contents.pages):
             file.unsettled[index] = stream.pages = stream.pages + 1
-        if contents.fault:
-            file.faults[contents.pages - 1] = contents.fault
         # A scanner that writes page by page gives no sign that it has finished.
         stream.may_continue |= has_grown or contents.looks_unfilled or bool(contents.fault)
         file.may_grow |= has_grown or (contents.is_tiff and contents.pages < _FEW_PAGES)
         file.version, file.digest, file.copy_name = version, digest, copy.name
-        file.pages, file.moved = contents.pages, None
+        file.pages, file.fault, file.moved = contents.pages, contents.fault, None
         state.save(key)
         old_copy.unlink(missing_ok=True)
         return key
@@ -152,10 +148,8 @@ class Intake:
         if failed := self._filing.take_back(digest):
             # Its good pages are delivered. The audit finds the others missing, and sends them.
             file.pages = file.sent = stream.pages = failed.pages
-            file.unsettled, stream.closed = (
-                {index: index + 1 for index in sorted(failed.faults)},
-                True,
-            )
+            file.unsettled = {index: index + 1 for index in sorted(failed.faults)}
+            stream.closed = True
         elif contents.pages == 1 and name.parent != Path():
             stream = InboxStream(name=key_of(name.parent) + "/", may_continue=True)
             file.stream = self._stream_named(stream.name) or file.stream

@@ -50,11 +50,16 @@ class InboxFile(BaseModel):
     sent: int = 0
     unsettled: dict[int, int] = {}  # The pages not yet accounted for, with their stream's numbers.
     faults: dict[int, str] = {}  # The pages that will not be delivered, and why.
+    fault: str | None = None  # What is wrong with its end.
     resends: int = 0
     marks: tuple[str, str] = ("", "")  # Format 1 kept these of the first and the latest page sent.
     may_grow: bool = False
     is_superseded: bool = False  # Its name has gone to another scan.
     moved: tuple[str, float] | None = None  # Where to, and when.
+
+    @property
+    def has_failed(self) -> bool:
+        return bool(self.faults or self.fault)
 
 
 class _Line(BaseModel):

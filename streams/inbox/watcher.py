@@ -95,8 +95,8 @@ class Watcher:
         blocked = await self._take_files(names)
         await self._close_quiet_streams(blocked)
         if time.monotonic() - self._audited > _AUDIT_SECONDS:
-            await self._audit.run_once()
             self._filing.forget_old()
+            await self._audit.run_once()
             self._report_waits()
             self._audited = time.monotonic()
 

@@ -109,7 +109,7 @@ class EventFollower:
             self._state.advance(received.partition, received.offset + 1, received.timestamp)
 
     async def _note_if_caught_up(self, consumer: AIOKafkaConsumer) -> None:
-        """Kafka is asked for its ends now and then, and the time is stored once they are reached."""
+        """It asks for Kafka's ends now and then, and stores the time once it has reached them."""
         if not self._goal and abs(time.time() - self._asked) > _ASK_SECONDS:
             self._asked = time.time()
             self._goal = await consumer.end_offsets(self._partitions)

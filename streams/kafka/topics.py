@@ -3,12 +3,18 @@
 import asyncio
 import logging
 import math
+from contextlib import suppress
 from dataclasses import dataclass
 
 from aiokafka import TopicPartition
 from aiokafka.admin import AIOKafkaAdminClient, NewTopic
 from aiokafka.admin.config_resource import ConfigResource, ConfigResourceType
-from aiokafka.errors import KafkaConnectionError, TopicAlreadyExistsError, for_code
+from aiokafka.errors import (
+    GroupCoordinatorNotAvailableError,
+    KafkaConnectionError,
+    TopicAlreadyExistsError,
+    for_code,
+)
 
 from pss_inference.errors import PssError
 from streams.kafka.connection import Connection
@@ -72,7 +78,9 @@ async def workers_positions(connection: Connection, cluster: Cluster) -> dict[in
         async with asyncio.timeout(30), connection.consumer() as consumer:
             ends = await consumer.end_offsets(partitions)
             firsts = await consumer.beginning_offsets(partitions)
-            stored = await admin.list_consumer_group_offsets(connection.names.group)
+            stored = {}
+            with suppress(GroupCoordinatorNotAvailableError):  # No worker has ever joined.
+                stored = await admin.list_consumer_group_offsets(connection.names.group)
     finally:
         await admin.close()
     reached = {at: max(firsts[at], stored[at].offset if at in stored else 0) for at in partitions}

@@ -103,3 +103,4 @@ def test_a_file_waits_for_kafka(tmp_path, inbox, sample):
             with services.broker(tmp_path / "kafka", port):
                 wait_for(lambda: len(sizes()) == 2)
                 assert sizes() == [b"%d" % (inbox / "scan.png").stat().st_size, b"0"]
+    assert not (tmp_path / "kafka/log").stat().st_mode & 0o077
