@@ -10,8 +10,9 @@ from contextlib import suppress
 from pathlib import Path
 
 from pss_inference.errors import PssError
+from pss_inference.storage.files import write_whole
 from streams.local import processes
-from streams.local.broker import HOST, USUAL_PORT, free_port
+from streams.local.broker import HOST, USUAL_PORT, cluster_id, free_port
 
 log = logging.getLogger(__name__)
 
@@ -35,6 +36,26 @@ def _broker_port(port: int | None) -> int:
     return free_port(port or 0)
 
 
+def inbox_of(data: Path) -> Path | None:
+    """The inbox with which `pss up` last used the folder."""
+    kept = data / "inbox-path"
+    return Path(os.fsdecode(kept.read_bytes())) if kept.exists() else None
+
+
+def _same_cluster(data: Path) -> list[str]:
+    """The review page keeps its records under Kafka's id, which must outlast Kafka's folder."""
+    kept = data / "cluster-id"
+    return [f"--cluster-id={kept.read_text()}"] if kept.exists() else []
+
+
+def _stop_all(running: dict[str, processes.Process]) -> None:
+    """The broker is the first of them, and stops last."""
+    for process in list(running.values())[1:]:
+        process.terminate()
+    while running:
+        processes.stop(running.popitem()[1])
+
+
 def supervise(
     inbox: Path, out: str, data: Path, port: int | None, commands: Mapping[str, Sequence[object]]
 ) -> None:
@@ -44,6 +65,7 @@ def supervise(
             raise PssError(f"{folder} lies in the inbox, so its files would be taken for scans")
     inbox.mkdir(parents=True, exist_ok=True)
     data.mkdir(mode=0o700, parents=True, exist_ok=True)
+    write_whole(data / "inbox-path", os.fsencode(inbox.absolute()))
     port, stop = _broker_port(port), threading.Event()
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda *_: stop.set())
@@ -65,13 +87,15 @@ def supervise(
                     if failures[name] == _SHORT_LIVES:
                         raise PssError(f"pss {name} keeps failing")
                     log.error("pss %s has ended, and is started again", name)
+                if name == "broker":
+                    # It may come back empty, and then what the others hold in memory is wrong.
+                    _stop_all(running)
+                    arguments = [*arguments, *_same_cluster(data)]
                 # In a group of its own, so that Ctrl-C reaches only us and the broker stops last.
                 running[name] = processes.start(name, *arguments, env=inherited, process_group=0)
                 started[name] = time.monotonic()
                 if name == "broker":
                     processes.wait_for_port(running[name], port)
+                    write_whole(data / "cluster-id", cluster_id(data / "kafka") or "")
     finally:
-        for process in list(running.values())[1:]:
-            process.terminate()
-        for process in reversed(running.values()):
-            processes.stop(process)
+        _stop_all(running)
