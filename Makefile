@@ -15,7 +15,7 @@ demo: install
 
 test:
 	@deploy/setup.sh --tests
-	$(BIN)/pytest --numprocesses 3 --dist loadfile
+	$(BIN)/pytest --numprocesses 3 --dist loadfile --no-loadscope-reorder
 
 test-fast:
 	@deploy/setup.sh --tests

@@ -96,7 +96,7 @@ def run_broker(port: int, data: Path, cluster: str | None = None) -> NoReturn:
 
 
 def server_properties(port: int) -> list[str]:
-    controller = free_port()
+    controller = next(other for other in iter(free_port, None) if other != port)
     settings = {
         "process.roles": "broker,controller",
         "node.id": 1,

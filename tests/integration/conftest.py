@@ -12,6 +12,7 @@ from deploy import services
 from tests.support.bus import Bus
 
 _ADDRESS = "TEST_BROKER"
+_SLOWEST = ("test_training", "test_guarantees", "test_service", "test_retrieval", "test_delivery")
 
 
 def pytest_configure(config):
@@ -19,6 +20,11 @@ def pytest_configure(config):
         config.add_cleanup((started := ExitStack()).close)
         folder = Path(started.enter_context(tempfile.TemporaryDirectory()))
         os.environ[_ADDRESS] = started.enter_context(services.broker(folder))
+
+
+def pytest_collection_modifyitems(items):
+    """The slowest files start first, so that no core is left idle at the end."""
+    items.sort(key=lambda item: item.path.stem not in _SLOWEST)
 
 
 @pytest.fixture(scope="session")

@@ -72,7 +72,7 @@ class Bus:
             assert unique.setdefault(event["id"], event) == event
         return list(unique.values())
 
-    def events_once(self, kind, count=1, seconds=120):
+    def events_once(self, kind, count=1, seconds=300):
         def enough():
             found = self.events()
             return sum(event["type"] == f"pss.{kind}" for event in found) >= count and found

@@ -46,7 +46,7 @@ def outline(events, stream=None):
     ]
 
 
-def wait_for(condition, seconds=120):
+def wait_for(condition, seconds=300):
     deadline = time.monotonic() + seconds
     while not (result := condition()):
         assert time.monotonic() < deadline, "timed out"

@@ -71,7 +71,7 @@ class LineReader:
         # best of all on a page that is turned the wrong way.
         files = [file for file in language_files(languages) if not file.stem.endswith("_vert")]
         self._recognisers = [*map(_Recogniser, files or language_files(LANGUAGES))]
-        self.is_latin = all(recogniser.is_latin for recogniser in self._recognisers)
+        self.is_latin = bool(files) and all(one.is_latin for one in self._recognisers)
 
     def read(self, ink: Array) -> Text:
         """One cropped line, in the first language that is sure of it, or else the surest."""
