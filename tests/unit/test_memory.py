@@ -53,11 +53,23 @@ def test_a_bounded_memory_gives_page_by_page_what_training_computes_at_once(page
 @pytest.mark.parametrize("starts", [[True], [True, False, False], [False, True, True]])
 def test_each_group_is_finite_and_of_the_size_that_the_manifest_says(starts):
     memory, pages = random_stream(4, 0), np.arange(1, 4)
-    labelled = LabelledPages(memory["signature"][: len(starts)], np.array(starts))
-    found = inputs(memory, pages) | labelled_features(labelled, memory["signature"], pages, pages)
+    labelled = LabelledPages(
+        memory["signature"][: len(starts)], np.array(starts), np.zeros(len(starts))
+    )
+    found = inputs(memory, pages) | labelled_features(labelled, memory, pages, pages)
     sizes = {group.name: group.size for groups in INPUTS.values() for group in groups}
     for name, values in found.items():
         assert np.isfinite(values).all() and np.column_stack([values]).shape[-1] == sizes[name]
+
+
+def test_a_mistake_on_a_labelled_page_counts_for_the_pages_that_are_like_it():
+    signatures = np.random.default_rng(0).integers(256, size=(3, PARTS, BITS // 8), dtype=np.uint8)
+    # The fusion was right about the first page, cut falsely at the second, and missed the third.
+    labelled = LabelledPages(signatures, np.array([True, False, True]), np.array([SURE, 4, -4]))
+    memory = as_memory(signatures[[0, 0, 1, 2]], np.zeros(4), np.zeros((4, 4)))
+    found = labelled_features(labelled, memory, np.arange(1, 4), np.zeros(3))
+    by_sharp_kernel = found["labelled.mistakes"][:, -5]
+    np.testing.assert_allclose(by_sharp_kernel, np.array([0, -0.98, 0.98]) / 1.3, atol=0.02)
 
 
 @pytest.mark.parametrize("cosine", [-0.2, 0.0, 0.5, 0.95])

@@ -59,6 +59,8 @@ INPUTS: NetworkInputs = {
         FeatureGroup("memory.first_page", version=1, size=44),
         FeatureGroup("memory.neighbours", version=1, size=68),
         FeatureGroup("memory.sequence", version=1, size=36),
+        FeatureGroup("memory.contrast", version=1, size=32),
+        FeatureGroup("memory.regression", version=1, size=16),
         _ROLES,
         PAGE_GROUPS[-1],
         *PAIR_GROUPS,
@@ -66,6 +68,7 @@ INPUTS: NetworkInputs = {
     "labelled": (
         FeatureGroup("labelled.logit", version=1, size=1),
         FeatureGroup("labelled.neighbours", version=1, size=62),
+        FeatureGroup("labelled.mistakes", version=1, size=29),
     ),
 }
 SECOND_STAGE = frozenset({"attention", "memory", "labelled"})  # Models of format 1 have none.

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from pss_inference.arrays import Array, Arrays
-from pss_inference.models.default.signature import likeness
+from pss_inference.models.default.signature import likeness_table
 
 SLOTS = 64
 SURE = 6.0  # The logit of a known first page, and the bound of all others.
@@ -51,6 +51,7 @@ class Recall:
     like_first: Array  # The likeness to the stream's first page.
     like_own_before: Array  # The likeness to the remembered page's own predecessor.
     befores_alike: Array  # The likeness between that predecessor and the page before.
+    like_each_other: Array  # (pages, SLOTS, SLOTS, VIEWS)
     own_logit: Array
     own_roles: Array
 
@@ -66,19 +67,19 @@ def recall(memory: Arrays, pages: Array) -> Recall:
     earlier = pages[:, None] - np.arange(1, SLOTS)
     slots = np.pad(earlier.clip(0), ((0, 0), (0, 1)))
     their_befores = (slots - 1).clip(0)
-    page, before = signatures[pages, None], signatures[pages - 1, None]
-    adjacent = likeness(signatures, np.concatenate([signatures[:1], signatures[:-1]]))
+    table, page = likeness_table(signatures), pages[:, None]
     is_later = (slots > 0)[..., None]
     return Recall(
         present=np.pad(earlier > 0, ((0, 0), (0, 1)), constant_values=True)[..., None],
-        age=(pages[:, None] - slots).clip(max=SLOTS)[..., None].astype(np.float32),
+        age=(page - slots).clip(max=SLOTS)[..., None].astype(np.float32),
         logit=logits[slots],
         roles=roles[slots],
-        like_page=likeness(page, signatures[slots]),
-        like_before=likeness(before, signatures[slots]),
-        like_first=likeness(signatures[0], signatures)[slots],
-        like_own_before=adjacent[slots] * is_later,
-        befores_alike=likeness(before, signatures[their_befores]) * is_later,
+        like_page=table[page, slots],
+        like_before=table[page - 1, slots],
+        like_first=table[0, slots],
+        like_own_before=table[slots, their_befores] * is_later,
+        befores_alike=table[page - 1, their_befores] * is_later,
+        like_each_other=table[slots[:, :, None], slots[:, None]],
         own_logit=logits[pages, None],
         own_roles=roles[pages, None],
     )

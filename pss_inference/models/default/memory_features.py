@@ -9,8 +9,10 @@ from scipy.special import expit
 
 from pss_inference.arrays import Array, Arrays
 from pss_inference.models.default.memory import SURE, Recall
+from pss_inference.models.default.regression import Kernel
 
 SHARP, SOFT = 0.03, 0.1  # How fast a neighbour's vote fades with its likeness.
+_KERNEL = Kernel(sharpness=2, ridge=0.3)
 
 
 def memory_features(past: Recall) -> Arrays:
@@ -19,6 +21,8 @@ def memory_features(past: Recall) -> Arrays:
         "memory.first_page": _first_page(past),
         "memory.neighbours": _neighbours(past),
         "memory.sequence": _sequence(past),
+        "memory.contrast": _contrast(past),
+        "memory.regression": _regression(past),
     }
     return {name: np.concatenate(values, -1)[:, 0] for name, values in groups.items()}
 
@@ -117,4 +121,33 @@ def _sequence(past: Recall) -> list[Array]:
             weighted_mean(like[:, :1] - past.like_own_before, later * kind)
             for kind in (starts, 1 - starts)
         ),
+    ]
+
+
+def _contrast(past: Recall) -> list[Array]:
+    """Likenesses after the stream's mean page is taken away, and with it a shared letterhead."""
+    present, starts = past.present, expit(past.logit) * past.present
+    usual = weighted_mean(past.like_each_other, present[..., None])[:, 0]  # Of each slot to all.
+    own_usual, overall = weighted_mean(past.like_page, present), weighted_mean(usual, present)
+    spread, own_spread = (1.05 - 2 * one + overall for one in (usual, own_usual))
+    like = (past.like_page - own_usual - usual + overall) / np.sqrt(spread * own_spread)
+    first = (past.like_first - usual[:, -1:] - usual + overall) / np.sqrt(spread * spread[:, -1:])
+    return [
+        *(like[:, -1:], like[:, :1], first[:, :1], highest(like, present), own_spread),
+        *(weighted_mean(values, starts) for values in (like, like * first)),
+        weighted_mean(first, starts * _later(past)),
+    ]
+
+
+def _regression(past: Recall) -> list[Array]:
+    """The page as a mix of the remembered ones: their logit, the fit, and two of the shares."""
+    present = past.present[..., 0]
+    table = _KERNEL.of(past.like_each_other) * (present[:, :, None] & present[:, None])
+    near = _KERNEL.of(past.like_page) * present
+    shares = _KERNEL.solve(table, near[..., None])[..., 0]
+    shares, near = np.moveaxis(shares, 0, -1), np.moveaxis(near, 0, -1)
+    unusual = past.logit - weighted_mean(past.logit, past.present)
+    return [
+        *((shares * values).sum(1, keepdims=True) for values in (unusual, near)),
+        *(shares[:, -1:], shares[:, :1]),
     ]

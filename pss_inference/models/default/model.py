@@ -1,6 +1,7 @@
 """The default model: text CNN, topics and image CNN on each page, and a fusion MLP across pages."""
 
 from collections.abc import Sequence
+from dataclasses import fields
 
 import numpy as np
 import torch
@@ -80,9 +81,8 @@ class DefaultModel(Model):
             load_weights(self.second_stage, weights, "second")
         self.labelled: LabelledPages | None = None
         if "labelled.starts" in weights:
-            self.labelled = LabelledPages(
-                weights["labelled.signatures"], weights["labelled.starts"]
-            )
+            names = (field.name for field in fields(LabelledPages))
+            self.labelled = LabelledPages(*(weights[f"labelled.{name}"] for name in names))
 
     def _tensors(self, *arrays: object) -> list[Tensor]:
         return [torch.as_tensor(array, device=self._device) for array in arrays]

@@ -5,8 +5,11 @@ from typing import NamedTuple
 
 from pss_inference.models.default.wording import fold
 
-_PAGE = r"(?:pa[gq]e|pagina|pag|pg|seite|blatt|blad|bladzijde|blz|hoja|folio|sheet|feuillet)"
-_OF = r"(?:of|0f|ot|von|sur|de|van|di|v\.|/)"
+_PAGE = (
+    r"(?:pa[gq]e|pagina|pag|pg|seite|blatt|blad|bladzijde|blz|hoja|folio|sheet|feuillet|folha"
+    r"|strana|stranka|stranica|strona|side(?=\W{0,2}\d)|sida|sivu|oldal|sayfa|halaman)"
+)
+_OF = r"(?:of|0f|ot|von|sur|de|van|di|din|af|av|od|ze?|v\.|/)"
 _NUMBER = r"(\d{1,3}|[il|!\]t{](?![a-np-z]))"  # A lone 1 is often read as a letter.
 _SPELT = {"one": 1, "two": 2, "three": 3, "four": 4, "five": 5, "six": 6, "seven": 7, "eight": 8}
 
@@ -16,8 +19,10 @@ _LABELLED = re.compile(
 )
 _LOST_ONE = re.compile(rf"(?<![a-z]){_PAGE}\W{{1,3}}{_OF} ?(\d{{1,2}})\b")
 _REFERENCE = re.compile(rf"\b(?:see|on|to|at|from|auf|siehe|voir|la|zie|op) {_PAGE}")
-_FRACTION = re.compile(rf"(?:^|[\s(])(\d{{1,2}}|^[il|]) ?{_OF} ?(\d{{1,2}})\W?$")
-_ALONE = re.compile(rf"^[^\w$€£§]{{0,3}}(?:[ps]\. ?)?{_NUMBER}[^\w%]{{0,3}}(?:page)?$")
+_FRACTION = re.compile(
+    rf"(?:^|[\s(\[#]|\bp\.)(\d{{1,2}}|^[il|]) ?{_OF} ?(\d{{1,2}})\W{{0,2}}?(?:{_PAGE})?$"
+)
+_ALONE = re.compile(rf"^[^\w$€£§]{{0,3}}(?:[ps]\. ?)?{_NUMBER}[^\w%]{{0,3}}{_PAGE}?$")
 _AT_AN_END = re.compile(r"^(\d{1,2}) [|-]? ?[a-z]|[a-z|.-] (\d{1,2})$")
 
 

@@ -38,5 +38,5 @@ class SecondStage(nn.Module):
         logits: Array = (self.memory.logits(values) + by_attention) / 2
         if labelled is None:
             return logits
-        compared = labelled_features(labelled, memory["signature"], pages, logits)
+        compared = labelled_features(labelled, memory, pages, logits)
         return np.add(logits, self.labelled.logits(join_groups(self._inputs["labelled"], compared)))

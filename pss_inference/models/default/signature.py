@@ -20,6 +20,7 @@ from pss_inference.reading.sheet import shrink
 PARTS, BITS = 3, 2048
 VIEWS = PARTS + 1  # Likeness is given for each part, and as their mean.
 _HEAD = 0.35  # Of the page's height.
+_ROWS_AT_ONCE = 16
 
 
 def signature(page: Reading | Features, image: Array, measures: Array) -> Array:
@@ -42,6 +43,12 @@ def likeness(a: Array, b: Array) -> Array:
     differing = np.bitwise_count(a ^ b).sum(-1, dtype=np.float32)
     cosines = np.cos(differing * np.float32(np.pi / BITS))
     return np.concatenate([cosines, cosines.mean(-1, keepdims=True)], -1)
+
+
+def likeness_table(signatures: Array) -> Array:
+    """(pages, pages, VIEWS). It is worked out in parts, which bounds the memory that it takes."""
+    parts = np.split(signatures, range(_ROWS_AT_ONCE, len(signatures), _ROWS_AT_ONCE))
+    return np.concatenate([likeness(part[:, None], signatures) for part in parts])
 
 
 def _masked(line: str) -> str:

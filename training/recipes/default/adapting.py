@@ -5,7 +5,7 @@ labelled signatures.
 """
 
 import copy
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -14,6 +14,7 @@ import torch
 from pss_inference.arrays import Array
 from pss_inference.models.default.fusion import Fusion, window_groups
 from pss_inference.models.default.labelled import LabelledPages
+from pss_inference.models.default.memory import extended
 from pss_inference.models.default.model import DefaultModel
 from pss_inference.models.manifest import StoredModel
 from pss_inference.models.registry import Device
@@ -23,7 +24,7 @@ from training.documents import Document
 from training.recipes.default.descent import Dropout, descend
 from training.recipes.default.examples import Examples, LabelledDocument, make_examples
 from training.recipes.default.mlp import logits_of
-from training.recipes.default.second_stage import memories
+from training.recipes.default.second_stage import memories, page_logits
 
 FOLDS = 5
 RATE = 3e-4
@@ -64,7 +65,7 @@ class Adapter:
         self._ramps = model.fusion.ramps(torch.tensor(values).to(model.fusion.calibration))
         self._order = np.random.default_rng(seed).permutation(examples.documents[-1] + 1)
 
-    def fit(self, kept: Array) -> tuple[Fusion, LabelledPages | None]:
+    def fit(self, kept: Array) -> Fusion:
         """From the pages that are `kept`, which are whole documents."""
         fusion = copy.deepcopy(self._model.fusion)
         dropout = Dropout(0.4, self._ramps.shape[1], self._ramps.device)
@@ -79,16 +80,25 @@ class Adapter:
             decay=0,
             smoothing=0.01,
         )
-        return fusion, self._labelled(kept) if self._model.second_stage else None
+        return fusion
 
-    def _labelled(self, kept: Array) -> LabelledPages:
+    def held_back_logits(self, fusions: Sequence[Fusion], folds: Array) -> Array:
+        """For each page, from the fusion of its fold."""
+        each = [page_logits(self._examples, logits_of(one, self._ramps)) for one in fusions]
+        return np.asarray(np.choose(folds, each))
+
+    def labelled(self, kept: Array, logits: Array) -> LabelledPages | None:
         """Those that the model had, and then the new ones. The oldest make room if need be."""
+        if not self._model.second_stage:
+            return None
         pages = np.flatnonzero(kept)
         pages = pages[np.argsort(self._order[self._examples.documents[pages]], kind="stable")]
-        new = LabelledPages(self._pages["signature"][pages], self._examples.roles[pages, 0])
+        new = LabelledPages(
+            self._pages["signature"][pages], self._examples.roles[pages, 0], logits[pages]
+        ).arrays()
         if old := self._model.labelled:
-            new = LabelledPages(*map(np.concatenate, zip(old, new, strict=True)))
-        return LabelledPages(*(rows[-MOST_LABELLED:] for rows in new))
+            new = extended(old.arrays(), new)
+        return LabelledPages(**{name: rows[-MOST_LABELLED:] for name, rows in new.items()})
 
     def errors(self, fusion: Fusion, labelled: LabelledPages | None, scored: Array) -> int:
         """On the pages that are `scored`, over all the orders."""
@@ -116,16 +126,18 @@ def adapt(
     folds = (np.random.default_rng(seed).permutation(count) % FOLDS)[examples.documents]
     every = np.ones(len(examples.pages), bool)
     before = adapter.errors(model.fusion, model.labelled, every)
+    trials = track(range(FOLDS), "Trying on documents held back")
+    fusions = [adapter.fit(folds != fold) for fold in trials]
+    logits = adapter.held_back_logits(fusions, folds)
     after = sum(
-        adapter.errors(*adapter.fit(folds != fold), folds == fold)
-        for fold in track(range(FOLDS), "Trying on documents held back")
+        adapter.errors(fusion, adapter.labelled(folds != fold, logits), folds == fold)
+        for fold, fusion in enumerate(fusions)
     )
     orders = len(examples.windows) / len(examples.pages)
     trial = Trial(count, len(examples.pages), before / orders, after / orders)
     if not trial.helps:
         return base, trial
-    fusion, labelled = adapter.fit(every)
-    weights = weights_of(fusion, "fusion")
-    if labelled:
-        weights |= {"labelled.signatures": labelled.signatures, "labelled.starts": labelled.starts}
+    weights = weights_of(adapter.fit(every), "fusion")
+    if labelled := adapter.labelled(every, logits):
+        weights |= {f"labelled.{name}": rows for name, rows in labelled.arrays().items()}
     return base.with_weights(weights), trial

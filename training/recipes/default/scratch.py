@@ -41,7 +41,8 @@ TOPICS, ROUNDS, FOLDS = 16, 5, 4
 MOST_SYNTHETIC = 500  # Documents.
 MOST_RESCANS = 1500  # Documents.
 MOST_TOPIC_PAGES = 4000
-REVIEW_SHARE = 0.15  # Of pages on new paper.
+# Of pages, by single members. The whole model is surer, and marks under 15% on new paper.
+REVIEW_SHARE = 0.16
 
 
 def imagenet_backbone() -> Backbone:

@@ -30,6 +30,13 @@ def memories(examples: Examples, pages: Arrays, logits: Array) -> Iterator[tuple
         yield as_memory(pages["signature"][stream], own, pages["roles"][stream]), rows
 
 
+def page_logits(examples: Examples, logits: Array) -> Array:
+    """For each page, the mean of the `logits` of the windows that end in it."""
+    ends, count = examples.windows[:, 2], len(examples.pages)
+    totals = np.bincount(ends, logits.clip(-SURE, SURE), count)
+    return np.asarray(totals / np.bincount(ends, minlength=count).clip(1), np.float32)
+
+
 def fit_second_stage(
     examples: Examples, pages: Arrays, groups: Arrays, logits: Array, folds: Array, seed: int
 ) -> tuple[SecondStage, Array]:
@@ -51,7 +58,7 @@ def fit_second_stage(
         fit_member(mlp, ramps, examples.starts, weights * ~held, dropout=0.3)
         _fit_attention(attention, seen, examples.starts, weights * ~held)
         held_out[held] = (logits_of(mlp, ramps[held]) + _attend(attention, seen, held)) / 2
-    _fit_labelled(stage, examples, pages["signature"], held_out, np.random.default_rng(seed))
+    _fit_labelled(stage, examples, pages, logits, held_out, np.random.default_rng(seed))
     return stage, held_out
 
 
@@ -65,7 +72,7 @@ def _fit_attention(network: nn.Module, seen: list[Tensor], truth: Array, weights
         lambda batch: network(*(part[batch] for part in seen)),
         truth,
         weights,
-        steps=steps_for(weights, 96, passes=4, most=800),
+        steps=steps_for(weights, 96, passes=4, most=2000),
         batch_size=96,
         rate=0.006,
         decay=0.3,
@@ -82,22 +89,27 @@ def _attend(network: nn.Module, seen: list[Tensor], chosen: Array) -> Array:
 def _fit_labelled(
     stage: SecondStage,
     examples: Examples,
-    signatures: Array,
+    pages: Arrays,
+    first_logits: Array,
     logits: Array,
     rng: np.random.Generator,
 ) -> None:
     """Each stream gets a few documents as if a user had labelled them. They are not scored."""
     features, weights = [], examples.weights(examples.windows[:, 2])
-    for stream, rows in examples.stream_windows:
+    by_page = page_logits(examples, first_logits)
+    remembered = memories(examples, pages, first_logits)
+    for stream, (memory, rows) in zip(examples.streams, remembered, strict=True):
         foreign = rng.random() < _FOREIGN_SHARE
         donor = examples.streams[int(rng.integers(len(examples.streams)))] if foreign else stream
         offered = np.unique(examples.documents[donor])
         most = min(max(len(offered) // 2, 1), _MOST_LABELLED)
         chosen = rng.choice(offered, round(most ** rng.random() ** 0.5), replace=False)
         known = np.isin(examples.documents, chosen)
-        labelled = LabelledPages(signatures[known], examples.roles[known, 0])
-        pages = np.arange(1, len(stream))
-        features.append(labelled_features(labelled, signatures[stream], pages, logits[rows]))
+        labelled = LabelledPages(
+            pages["signature"][known], examples.roles[known, 0], by_page[known]
+        )
+        scored = np.arange(1, len(stream))
+        features.append(labelled_features(labelled, memory, scored, logits[rows]))
         given_away = np.isin(examples.files[stream], examples.files[known])
         weights[rows] *= ~given_away[1:]
     ramps = fit_ramps(stage.labelled, join_groups(INPUTS["labelled"], _joined(features)))
