@@ -58,6 +58,9 @@ def deliver(
     output: options.OutputOptions,
     metrics: options.MetricsOptions,
     paperless_token: Annotated[str | None, option("paperless-token")] = None,
+    paperless_keep_owner: Annotated[
+        bool, option("paperless-keep-owner", "Leave documents visible to the token's user alone.")
+    ] = False,
     webhook_secret: Annotated[str | None, option("webhook-secret")] = None,
     hold_doubtful: options.HoldDoubtful = False,
     wait_for_type: Annotated[
@@ -72,7 +75,14 @@ def deliver(
 
     folder, form = options.data_folder(data), PdfOptions(**asdict(output))
     settings = DeliverySettings(
-        to, folder, form, hold_doubtful, wait_for_type, paperless_token, webhook_secret
+        to,
+        folder,
+        form,
+        hold_doubtful,
+        wait_for_type,
+        paperless_token,
+        webhook_secret,
+        paperless_keep_owner,
     )
     run_service(deliverer.deliver(kafka.connection, settings, metrics.address))
 

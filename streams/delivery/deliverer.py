@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import math
 import sqlite3
 import time
 from collections.abc import Sequence
@@ -11,7 +12,7 @@ from functools import partial
 from pathlib import Path
 
 from pss_inference.encoding.pool import Pool, usable_cores
-from pss_inference.errors import UnreadableError
+from pss_inference.errors import PssError, UnreadableError
 from pss_inference.pdf.naming import file_name
 from pss_inference.reading.ocr.tesseract import language_files
 from pss_inference.segmentation.events import (
@@ -28,7 +29,16 @@ from streams.delivery.pdf_builder import PdfBuilder
 from streams.delivery.queue import JOURNAL, DeliveryQueue, Job
 from streams.delivery.set_aside import SetAside
 from streams.delivery.settings import DeliverySettings
-from streams.delivery.target import OutgoingDocument, RefusedError, Target, UnavailableError
+from streams.delivery.target import (
+    DocumentUpdate,
+    OutgoingDocument,
+    PendingError,
+    PostponedError,
+    RefusedError,
+    SetupError,
+    Target,
+    UnavailableError,
+)
 from streams.kafka.connection import Connection
 from streams.kafka.fetcher import ExpiredError, PageFetcher
 from streams.kafka.follower import STALL_SECONDS, EventFollower, Received
@@ -41,6 +51,10 @@ from streams.service.metrics import DeliveryMetrics
 log = logging.getLogger(__name__)
 
 _LONGEST_WAIT = 15
+
+
+def _label(job: Job) -> str:
+    return file_name(job.document) if job.document else job.receipt or job.id
 
 
 class Deliverer:
@@ -108,6 +122,7 @@ class Deliverer:
         return {one.document for one in documents if not self._builder.lost_pages(one)}
 
     async def deliver(self) -> None:
+        await self._prepare_target()
         wait = 0.25
         while True:
             if not self.queue.next_jobs(1):
@@ -117,19 +132,43 @@ class Deliverer:
             async with self._turn:
                 jobs = self.queue.next_jobs(self._ahead)
                 trouble = await in_thread(self._attempt, jobs) if jobs else None
-            if trouble:
-                wait = min(2 * wait, _LONGEST_WAIT)
-                log.error("cannot deliver: %s; trying again in %g s", trouble, wait)
-                await asyncio.sleep(wait)
-            else:
-                wait, self._unstuck = 0.25, time.monotonic()
+            if not trouble:
+                wait = 0.25
+                continue
+            wait = min(2 * wait, _LONGEST_WAIT)
+            pause = max(wait, trouble.retry_after)
+            when = "at the next start" if math.isinf(pause) else f"in {pause:g} s"
+            log.error("cannot deliver: %s; trying again %s", trouble, when)
+            await asyncio.sleep(wait)
+            await self._stay_away(pause - wait)
+
+    async def _stay_away(self, seconds: float) -> None:
+        """For as long as the target has asked.
+
+        It is healthy meanwhile, since a restart would cut the time short. Failures go on being
+        counted, so that the alert for an unavailable target fires.
+        """
+        end = time.monotonic() + seconds
+        while (left := end - time.monotonic()) > 0:
+            self._unstuck = time.monotonic()
+            await asyncio.sleep(min(left, _LONGEST_WAIT))
+            if left > _LONGEST_WAIT:
+                self.metrics.failures.labels("unavailable").inc()
+
+    async def _prepare_target(self) -> None:
+        try:
+            await in_thread(self._target.prepare)
+        except SetupError as error:
+            raise PssError(str(error)) from None
+        except Exception as error:  # An outage is waited out, and each try reports it.
+            log.warning("the target cannot be checked yet: %s", error)
 
     def _change(self, job: Job, **columns: object) -> None:
         with self.queue.database.transaction():
             self.queue.change(job.id, **columns)
 
-    def _attempt(self, jobs: list[Job]) -> str | None:
-        """The first of them. Gives the reason if the target is unavailable."""
+    def _attempt(self, jobs: list[Job]) -> UnavailableError | None:
+        """The first of them. Gives the reason if all have to wait."""
         job = jobs[0]
         with self.queue.database.transaction():
             self.queue.count_try(job.id)
@@ -137,64 +176,95 @@ class Deliverer:
             for coming in jobs:
                 if coming.state == "due" and coming.document:
                     self._builder.start(coming.document)
-            if job.state == "stale" or not job.document:
+            if job.state == "stale" or job.sent_again or not job.document:
                 self._withdraw(job)
+            elif job.state == "delivered":
+                self._update(job, job.document)
             else:
                 self._deliver(job, job.document)
-        except Exception as error:  # Such as the target's, or the disk's. The job stays as it is.
-            self.metrics.failures.labels("unavailable").inc()
-            return f"{file_name(job.document) if job.document else job.receipt!r}: {error}"
+        except Exception as error:  # Such as the target's, or the disk's.
+            return self._keep_waiting(job, error)
+        self._unstuck = time.monotonic()
+        return None
+
+    def _keep_waiting(self, job: Job, error: Exception) -> UnavailableError | None:
+        retry_after = error.retry_after if isinstance(error, UnavailableError) else 0
+        # A receiver that fails at updates alone must not slow down the documents.
+        waits_alone = isinstance(error, PostponedError) or job.state == "delivered"
+        with suppress(sqlite3.Error), self.queue.database.transaction():  # The disk may be full.
+            if job.state != "aside":
+                self.queue.change(job.id, reason=str(error))
+            if waits_alone:
+                self.queue.postpone(job)
+        if isinstance(error, PendingError):
+            return None
+        self.metrics.failures.labels("unavailable").inc()
+        trouble = f"{_label(job)!r}: {error}"
+        if retry_after or not waits_alone:
+            return UnavailableError(trouble, retry_after=retry_after)
+        log.error("cannot deliver: %s; it waits while others go on", trouble)
         return None
 
     def _deliver(self, job: Job, document: DocumentCompleted) -> None:
         try:
-            receipt = self._send(job, document)
+            receipt = self._target.send(self._outgoing(job, document))
         except (UnavailableError, OSError, sqlite3.Error):
             raise
         except Exception as error:  # Whatever else goes wrong with one must not stop the others.
             self._set_aside(job, document, error)
             return
         with self.queue.database.transaction():
-            self.queue.change(job.id, state="delivered", receipt=receipt, event=None, reason=None)
-            self.queue.account.settle(job.id)
+            self.queue.mark_delivered(job, receipt)
         self._drop_copies(job)
         self.metrics.delivered.inc()
         self.metrics.latency.observe(max(time.time() - job.arrived, 0))
         notes = [phrase(left_out)] if (left_out := self._builder.left_out(document)) else []
         print(job.id, receipt or file_name(document), *notes, sep="\t", flush=True)
 
+    def _update(self, job: Job, document: DocumentCompleted) -> None:
+        update = DocumentUpdate(document, job.classified, job.receipt or "", job.revision or 0)
+        try:
+            receipt, reason = self._target.update(update), None
+        except RefusedError as error:
+            receipt, reason = update.receipt, f"a correction was refused: {error.summary}"
+            log.warning("%r: %s", _label(job), reason)
+        self._change(job, receipt=receipt, revision=None, event=None, reason=reason)
+
     def _withdraw(self, job: Job) -> None:
+        reason = None
         with suppress(RefusedError, ExpiredError, UnreadableError):  # Then it is not there.
             if job.receipt is None and job.note and job.document:  # It may have arrived.
-                job = replace(job, receipt=self._send(job, job.document))
+                job = replace(job, receipt=self._target.find(self._outgoing(job, job.document)))
+        try:
             if job.receipt is not None and not self.queue.has_successor_in_place(job):
                 self._target.withdraw(job.id, job.receipt)
-        self._change(job, state="gone", event=None, reason=None)
-        self._drop_copies(job)
+        except RefusedError as error:
+            reason = f"it could not be marked as replaced: {error.summary}"
+            log.warning("%r: %s", _label(job), reason)
+        self._drop_copies(job)  # `pss status` takes one that is gone with a copy for set aside.
+        self._change(job, state="gone", event=None, revision=None, reason=reason)
 
     def _drop_copies(self, job: Job) -> None:
         self._builder.drop(job.id)
         self._aside.drop(job.id)
 
-    def _send(self, job: Job, document: DocumentCompleted) -> str:
+    def _outgoing(self, job: Job, document: DocumentCompleted) -> OutgoingDocument:
         pdf = self._builder.finished(document)
-        return self._target.send(
-            OutgoingDocument(
-                *(document, job.replaces, job.classified, file_name(document), pdf),
-                sha256=file_digest(pdf),
-                note=job.note,
-                remember=lambda note: self._change(job, note=note),
-                left_out=self._builder.left_out(document),
-                supersedes=self.queue.superseded_by(job),
-            )
+        return OutgoingDocument(
+            *(document, job.replaces, job.classified, file_name(document), pdf),
+            sha256=file_digest(pdf),
+            note=job.note,
+            remember=lambda note: self._change(job, note=note),
+            left_out=self._builder.left_out(document),
+            supersedes=self.queue.superseded_by(job),
         )
 
     def _set_aside(self, job: Job, document: DocumentCompleted, error: Exception) -> None:
         cause = {ExpiredError: "expired", RefusedError: "refused"}.get(type(error), "unreadable")
         folder = self._aside.keep(document, self._spool.folder(job.id), str(error))
-        # A target's own words may quote the document, so they stay out of the log.
-        reason = str(error).partition(": ")[0] if cause == "refused" else error
-        may_pass = not isinstance(error, ExpiredError | UnreadableError)
+        reason, may_pass = str(error), not isinstance(error, ExpiredError | UnreadableError)
+        if isinstance(error, RefusedError):
+            reason, may_pass = error.summary, error.may_pass
         with self.queue.database.transaction():
             self.queue.set_aside(job, f"{cause}: {reason}", may_pass)
         if not may_pass:

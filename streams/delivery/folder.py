@@ -1,11 +1,13 @@
 """A folder as the target: each PDF appears whole, after its JSON sidecar."""
 
+import json
 import shutil
+from contextlib import suppress
 from pathlib import Path
 
 from pss_inference.pdf.folder import PdfFolder
-from pss_inference.storage.files import replacing
-from streams.delivery.target import OutgoingDocument, Target, UnavailableError
+from pss_inference.storage.files import locked, replacing, write_whole
+from streams.delivery.target import DocumentUpdate, OutgoingDocument, Target, UnavailableError
 
 
 class FolderTarget(Target):
@@ -37,6 +39,16 @@ class FolderTarget(Target):
         return self._folder.file(
             staged, outgoing.name, outgoing.details, outgoing.remember, outgoing.supersedes
         )
+
+    def update(self, update: DocumentUpdate) -> str:
+        """A sidecar that a reader has taken away is not written again."""
+        self._check_folder()
+        sidecar = (self._folder.path / update.receipt).with_suffix(".json")
+        with locked(self._folder.hidden / "lock"), suppress(FileNotFoundError):
+            if self._folder.owner(update.receipt) == update.document.document:
+                details = json.loads(sidecar.read_bytes()) | update.details
+                write_whole(sidecar, json.dumps(details, indent=1) + "\n")
+        return update.receipt
 
     def withdraw(self, document: str, receipt: str) -> None:
         self._check_folder()

@@ -1,98 +1,129 @@
-"""paperless-ngx 3 as the target. It takes duplicates, so each try looks for the checksum first."""
+"""paperless-ngx as the target: the tags, the type and the owner that a document has there."""
 
-import time
+import logging
+from collections.abc import Iterable, Mapping
+from functools import cache
 from pathlib import PurePath
 from typing import Any
 
-import httpx
+from pss_inference.segmentation.events import DocumentCompleted
+from streams.delivery.paperless_api import ForbiddenError, PaperlessApi
+from streams.delivery.paperless_uploads import Uploads
+from streams.delivery.target import DocumentUpdate, OutgoingDocument, RefusedError, Target
 
-from streams.delivery.target import (
-    OutgoingDocument,
-    RefusedError,
-    Target,
-    UnavailableError,
-    request,
-)
+log = logging.getLogger(__name__)
 
 REVIEW_TAG, REPLACED_TAG = "pss-review", "pss-replaced"
-_POSTING = "posting"
-_BUSY = ("pending", "started")
-_PATIENCE = 600  # Seconds for one task. After that, other documents get their turn.
 _NEVER_MATCH = 0  # Or paperless would learn to give the tag by itself.
 
 
+def _live_tags(document: DocumentCompleted) -> dict[str, bool]:
+    """For each of our tags, whether a document that is not replaced should have it."""
+    return {REVIEW_TAG: document.needs_review, REPLACED_TAG: False}
+
+
 class Paperless(Target):
-    """A paperless-ngx server, reached through its REST API."""
+    """A paperless-ngx server. A receipt is the ids of the documents that it made of a PDF."""
 
-    def __init__(self, url: str, token: str) -> None:
-        self._client = httpx.Client(
-            base_url=url.rstrip("/").removesuffix("/api") + "/api/",
-            headers={"Authorization": f"Token {token}", "Accept": "application/json; version=10"},
-        )
+    def __init__(self, url: str, token: str, keep_owner: bool = False) -> None:
+        self._api, self._keep_owner = PaperlessApi(url, token), keep_owner
+        self._uploads, self._is_prepared = Uploads(self._api), False
+        self._warn_once = cache(log.warning)
 
-    def _call(self, method: str, path: str, **options: Any) -> Any:
-        try:
-            return request(self._client, method, path, **options).json()
-        except ValueError:
-            raise UnavailableError("the answer is not that of paperless-ngx") from None
-
-    def _list(self, path: str, **filters: str) -> list[Any]:
-        return list(self._call("GET", path, params=filters)["results"])
-
-    def _named(self, kind: str, name: str, create: bool = True) -> list[int]:
-        found = self._list(f"{kind}/", name__iexact=name)
-        ids = [one["id"] for one in found if one["name"].casefold() == name.casefold()]
-        if create and not ids:
-            new = {"name": name, "matching_algorithm": _NEVER_MATCH}
-            ids = [self._call("POST", f"{kind}/", json=new)["id"]]
-        return ids[:1]
+    def prepare(self) -> None:
+        if self._is_prepared:
+            return
+        self._api.check_permissions()
+        for tag in map(self._tag, (REVIEW_TAG, REPLACED_TAG)):
+            if tag["owner"] is not None and not self._keep_owner:
+                try:
+                    self._api.call(
+                        "change_tag", "PATCH", f"tags/{tag['id']}/", json={"owner": None}
+                    )
+                except (ForbiddenError, RefusedError) as error:
+                    log.warning("the tag %s has an owner, which hides it: %s", tag["name"], error)
+        self._is_prepared = True
 
     def send(self, outgoing: OutgoingDocument) -> str:
-        if (
-            outgoing.note == _POSTING
-        ):  # The upload may be in the queue, under a task id that is lost.
-            for status in _BUSY:
-                if any(task["status"] in _BUSY for task in self._list("tasks/", status=status)):
-                    raise UnavailableError("an interrupted upload may still be in its queue")
-        elif outgoing.note and (receipt := self._outcome(outgoing.note)):
-            return receipt
-        for stored in self._list("documents/", checksum__iexact=outgoing.sha256):
-            if outgoing.replaces:  # An undone correction brings back what it replaced.
-                self._retag(stored["id"], remove=self._named("tags", REPLACED_TAG))
-            return str(stored["id"])
-        fields: dict[str, Any] = {"title": PurePath(outgoing.name).stem[:128]}
-        if outgoing.document.needs_review:
-            fields["tags"] = self._named("tags", REVIEW_TAG)
-        if outgoing.classified and (name := outgoing.classified.suggested_type):
-            fields["document_type"] = self._named("document_types", name, create=False)
-        outgoing.remember(_POSTING)
-        with outgoing.pdf.open("rb") as pdf:
-            files = {"document": (outgoing.name, pdf, "application/pdf")}
-            task = self._call("POST", "documents/post_document/", data=fields, files=files)
-        outgoing.remember(task)
-        if receipt := self._outcome(task):
-            return receipt
-        raise UnavailableError("it dropped the upload")
+        self.prepare()
+        if (stored := self._uploads.earlier(outgoing)) is None:
+            stored = self._uploads.upload(outgoing, self._upload_fields(outgoing))
+        # It may be one that a correction replaced, and that an undo now brings back.
+        self._adjust(stored, _live_tags(outgoing.document))
+        return " ".join(map(str, stored))
 
-    def _outcome(self, task_id: str) -> str | None:
-        """The document's id, or None if the task was revoked or is unknown."""
-        started = time.monotonic()
-        while (waited := time.monotonic() - started) < _PATIENCE:
-            task = next(iter(self._list("tasks/", task_id=task_id)), None)
-            status, result = (task["status"], task.get("result_data") or {}) if task else ("", {})
-            if stored := result.get("document_id") or result.get("duplicate_of"):
-                return str(stored)
-            if status == "failure":
-                raise RefusedError(f"paperless-ngx could not consume it: {result}")
-            if status not in _BUSY and (task or waited > 10):
-                return None
-            time.sleep(min(0.1 + waited / 4, 2))
-        raise UnavailableError("it has not yet consumed the upload")
+    def find(self, outgoing: OutgoingDocument) -> str | None:
+        self.prepare()
+        stored = self._uploads.earlier(outgoing)
+        return " ".join(map(str, stored)) if stored else None
+
+    def update(self, update: DocumentUpdate) -> str:
+        self._retag_all(update.receipt, _live_tags(update.document))
+        return update.receipt
 
     def withdraw(self, document: str, receipt: str) -> None:
-        self._retag(int(receipt), add=self._named("tags", REPLACED_TAG))
+        self._retag_all(receipt, {REVIEW_TAG: False, REPLACED_TAG: True})
 
-    def _retag(self, stored: int, **change: list[int]) -> None:
-        tags = {f"{way}_tags": change.get(way, []) for way in ("add", "remove")}
-        edit = {"documents": [stored], "method": "modify_tags", "parameters": tags}
-        self._call("POST", "documents/bulk_edit/", json=edit)
+    def _upload_fields(self, outgoing: OutgoingDocument) -> dict[str, Any]:
+        fields: dict[str, Any] = {"title": PurePath(outgoing.name).stem[:128]}
+        if outgoing.document.needs_review:
+            fields["tags"] = self._tag(REVIEW_TAG)["id"]
+        if outgoing.classified and (name := outgoing.classified.suggested_type):
+            fields["document_type"] = self._types(name)[:1]
+        return fields
+
+    def _types(self, name: str) -> list[int]:
+        try:
+            found = self._api.named("view_documenttype", "document_types/", name)
+        except ForbiddenError as error:
+            self._warn_once(f"documents get no type, since {error}")
+            return []
+        if not found:
+            self._warn_once(f"paperless-ngx has no type {name!r} that the token's user can see")
+        return [one["id"] for one in found]
+
+    def _tag(self, name: str) -> Any:
+        """It is made if there is none. One without an owner is preferred, since all can see it."""
+        found = self._api.named("view_tag", "tags/", name)
+        new = {"name": name, "matching_algorithm": _NEVER_MATCH, "owner": None}
+        best = min(found, key=lambda tag: tag["owner"] is not None, default=None)
+        return best or self._api.call("add_tag", "POST", "tags/", json=new)
+
+    def _share(self, document: Any) -> None:
+        """An upload belongs to the token's user alone, unless a workflow has said who sees it."""
+        is_ours = document["owner"] is not None and document["owner"] == self._uploads.user
+        if is_ours and not (self._keep_owner or document["is_shared_by_requester"]):
+            path = f"documents/{document['id']}/"
+            self._api.call("change_document", "PATCH", path, json={"owner": None})
+
+    def _retag_all(self, receipt: str, wanted: Mapping[str, bool]) -> None:
+        self.prepare()
+        if out_of_reach := self._adjust(map(int, receipt.split()), wanted):
+            raise RefusedError(
+                f"document {', '.join(out_of_reach)} of paperless-ngx is deleted,"
+                " or the token's user may not change it"
+            )
+
+    def _adjust(self, stored: Iterable[int], wanted: Mapping[str, bool]) -> list[str]:
+        """Sets their tags and owner. Returns those that the token's user cannot reach."""
+        out_of_reach = []
+        for number in stored:
+            if (document := self._api.document(number)) and document["user_can_change"]:
+                self._retag(document, wanted)
+                self._share(document)
+            else:
+                out_of_reach.append(str(number))
+        return out_of_reach
+
+    def _retag(self, document: Any, wanted: Mapping[str, bool]) -> None:
+        """`wanted` says, for some tags, whether it is to have them. Its other tags stay."""
+        tags: dict[str, list[int]] = {"add_tags": [], "remove_tags": []}
+        for name, is_wanted in wanted.items():
+            if is_wanted and (tag := self._tag(name)["id"]) not in document["tags"]:
+                tags["add_tags"].append(tag)
+            elif not is_wanted and document["tags"]:
+                named = self._api.named("view_tag", "tags/", name)
+                tags["remove_tags"] += [tag["id"] for tag in named if tag["id"] in document["tags"]]
+        if any(tags.values()):
+            edit = {"documents": [document["id"]], "method": "modify_tags", "parameters": tags}
+            self._api.call("change_document", "POST", "documents/bulk_edit/", json=edit)

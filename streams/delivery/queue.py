@@ -15,6 +15,7 @@ from pss_inference.segmentation.events import (
     DocumentCorrected,
 )
 from pss_inference.storage.database import Database, open_database
+from streams.delivery.lost_pages import LostPages
 from streams.kafka.account import Account
 from streams.kafka.follower_state import REMEMBERED_SECONDS
 
@@ -33,9 +34,21 @@ _MIGRATIONS = (
     ALTER TABLE documents ADD COLUMN reason TEXT;
     ALTER TABLE documents ADD COLUMN refusals INTEGER NOT NULL DEFAULT 0
     """,
+    """
+    ALTER TABLE documents ADD COLUMN revision INTEGER;
+    ALTER TABLE documents ADD COLUMN sent_again INTEGER NOT NULL DEFAULT 0;
+    CREATE INDEX outdated ON documents (state, revision) WHERE revision IS NOT NULL;
+    UPDATE documents SET not_before = 0 WHERE state = 'stale';
+    CREATE TABLE lost_pages (
+        document TEXT NOT NULL, stream TEXT NOT NULL, scan TEXT, page INTEGER NOT NULL, bytes TEXT);
+    CREATE INDEX lost_by_document ON lost_pages (document);
+    CREATE INDEX lost_by_number ON lost_pages (stream, page);
+    CREATE INDEX lost_by_bytes ON lost_pages (bytes)
+    """,
 )
 JOURNAL = "journal.db"
 _FIRST_RETRY_SECONDS = 60
+_LONGEST_POSTPONEMENT = 240
 # The documents that replace the one called `old`, and are not yet in place.
 _AWAITED = (
     "SELECT new.id FROM documents AS new, json_each(new.replaces)"
@@ -61,6 +74,8 @@ class Job:
     arrived: float
     tries: int
     refusals: int
+    revision: int | None  # That of a correction which kept its pages, until the target has it.
+    sent_again: bool  # Its pages expired, and have all come again in other documents.
 
 
 class DeliveryQueue:
@@ -68,11 +83,15 @@ class DeliveryQueue:
 
     def __init__(self, path: Path, hold_doubtful: bool, wait_for_type: float) -> None:
         self.database = open_journal(path)
-        self.account = Account(self.database)
+        self.account, self._lost = Account(self.database), LostPages(self.database)
         self._hold, self._wait_for_type = hold_doubtful, wait_for_type
         with self.database.transaction():
-            old = "DELETE FROM documents WHERE state IN ('delivered', 'gone') AND arrived < ?"
+            old = (
+                "DELETE FROM documents"
+                " WHERE state IN ('delivered', 'gone') AND revision IS NULL AND arrived < ?"
+            )
             self.database.execute(old, [time.time() - REMEMBERED_SECONDS])
+            self._lost.forget_old()
             if not hold_doubtful:
                 self.database.execute("UPDATE documents SET state = 'due' WHERE state = 'held'")
 
@@ -98,6 +117,12 @@ class DeliveryQueue:
                 " VALUES (?, ?, ?, ?, ?, ?, ?)",
                 [name, state, event, json.dumps(replaces), arrived, wait, file_name(document)],
             )
+            if is_whole:
+                for loser in self._lost.find_in(document):
+                    if self.state(loser) in ("due", "aside"):
+                        self.change(loser, sent_again=True)
+            else:
+                self._lost.add(document)
         elif known in ("held", "due"):
             self.change(name, state=state, event=event)
         else:
@@ -113,18 +138,36 @@ class DeliveryQueue:
     def correct(
         self, correction: DocumentCorrected, arrived: float, whole: Collection[str]
     ) -> None:
-        kept, replaces = {document.document for document in correction.documents}, []
+        kept, replaces = {document.document: document for document in correction.documents}, []
         for old in filter(None, map(self.job, correction.replaces)):
-            if old.id not in kept:
+            if old.id in kept:
+                self._revise(old, kept[old.id], correction.revision)
+            else:
                 # Any try may have arrived. One that may not have passes on the names that it had.
                 if old.state == "delivered" or old.tries or old.note is not None:
                     replaces.append(old.id)
                 if old.state != "delivered":
                     replaces += old.replaces
-                self.change(old.id, state="stale")
+                self.change(old.id, state="stale", not_before=0, revision=None, reason=None)
         # The first may take the name of the document that it replaces, so it goes last.
         for document in reversed(correction.documents):
             self.add(document, arrived, [*dict.fromkeys(replaces)], document.document in whole)
+
+    def _revise(self, job: Job, document: DocumentCompleted, revision: int) -> None:
+        """Any try may have arrived with the old details, so an update follows the delivery."""
+        if job.state not in ("stale", "gone"):
+            due = revision if job.tries or job.state == "delivered" else None
+            self.change(job.id, event=document.model_dump_json(), revision=due)
+
+    def mark_delivered(self, job: Job, receipt: str) -> None:
+        self.change(job.id, state="delivered", receipt=receipt, reason=None, not_before=0)
+        if job.revision is None:
+            self.change(job.id, event=None)
+        self.account.settle(job.id)
+
+    def postpone(self, job: Job) -> None:
+        wait = min(job.tries**2 + 1, _LONGEST_POSTPONEMENT)
+        self.change(job.id, not_before=time.time() + wait)
 
     def set_aside(self, job: Job, reason: str, may_pass: bool) -> None:
         """A target may refuse for a while only, so it is asked again at ever longer intervals."""
@@ -143,8 +186,11 @@ class DeliveryQueue:
 
     def has_successor_in_place(self, job: Job) -> bool:
         """Whether a later document has its receipt, as after an undo that gives the same PDF."""
-        query = "SELECT 1 FROM documents WHERE state = 'delivered' AND receipt = ? AND arrived > ?"
-        return bool(self.database.value(query, job.receipt, job.arrived))
+        query = (  # Rows are in the order of the events. Their times come from several clocks.
+            "SELECT 1 FROM documents WHERE state = 'delivered' AND receipt = ?"
+            " AND rowid > (SELECT rowid FROM documents WHERE id = ?)"
+        )
+        return bool(self.database.value(query, job.receipt, job.id))
 
     def change(self, document: str, **columns: object) -> None:
         settings = ", ".join(f"{name} = ?" for name in columns)
@@ -157,7 +203,7 @@ class DeliveryQueue:
 
     def job(self, document: str) -> Job | None:
         columns = "state, event, replaces, classified, note, receipt, arrived, tries, refusals"
-        query = f"SELECT {columns} FROM documents"
+        query = f"SELECT {columns}, revision, sent_again FROM documents"
         if not (row := self.database.execute(f"{query} WHERE id = ?", [document]).fetchone()):
             return None
         state, event, replaces, classified, *rest = row
@@ -173,9 +219,11 @@ class DeliveryQueue:
     def next_jobs(self, most: int) -> list[Job]:
         """A replaced document is withdrawn only once all that replaces it is in place."""
         found = self.database.execute(
-            "SELECT id FROM documents AS old WHERE (state IN ('due', 'aside') AND not_before <= ?)"
-            f" OR (state = 'stale' AND NOT EXISTS ({_AWAITED}))"
-            " ORDER BY tries, state DESC, arrived, rowid LIMIT ?",
-            [time.time(), most],
+            "SELECT id FROM documents AS old"
+            " WHERE (state IN ('due', 'aside') AND (not_before <= :now OR sent_again))"
+            " OR (state = 'delivered' AND revision IS NOT NULL AND not_before <= :now)"
+            f" OR (state = 'stale' AND not_before <= :now AND NOT EXISTS ({_AWAITED}))"
+            " ORDER BY tries, state DESC, arrived, rowid LIMIT :most",
+            {"now": time.time(), "most": most},
         )
         return [job for (document,) in found.fetchall() if (job := self.job(document))]

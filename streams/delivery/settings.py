@@ -27,6 +27,7 @@ class DeliverySettings:
     wait_for_type: float = 0
     paperless_token: str | None = None
     webhook_secret: str | None = None
+    paperless_keep_owner: bool = False
 
     @property
     def is_url(self) -> bool:
@@ -52,7 +53,9 @@ class DeliverySettings:
         with suppress(httpx.InvalidURL):
             if httpx.URL(self.to).scheme in ("http", "https") and httpx.URL(self.to).host:
                 if self.paperless_token and not self.webhook_secret:
-                    return Paperless(self.to, self.paperless_token.strip())
+                    return Paperless(
+                        self.to, self.paperless_token.strip(), self.paperless_keep_owner
+                    )
                 if self.webhook_secret and not self.paperless_token:
                     return Webhook(self.to, self.webhook_secret)
                 raise PssError("a URL needs either PSS_PAPERLESS_TOKEN or PSS_WEBHOOK_SECRET")

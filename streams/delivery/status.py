@@ -27,19 +27,29 @@ def _folders(data: Path) -> list[Path]:
 def status(data: Path, name: str | None) -> Iterator[tuple[str, str, str]]:
     """Name, state and reason. Without a `name`, only of the documents that are not finished."""
     query = (
-        "SELECT id, coalesce(name, nullif(receipt, ''), id), state, reason, receipt FROM documents"
-        " ORDER BY arrived"
+        "SELECT id, coalesce(name, nullif(receipt, ''), id), state, reason, receipt, revision,"
+        " sent_again FROM documents ORDER BY arrived"
     )
     for folder in _folders(data):
         aside = {document.document: path for document, path in SetAside(folder).documents()}
         with closing(open_journal(folder / JOURNAL)) as journal:
-            for document, pdf, state, reason, receipt in journal.execute(query):
+            for document, pdf, state, reason, receipt, revision, again in journal.execute(query):
                 where, why = _STATES[state]
-                if document in aside and state in ("aside", "gone"):
+                is_finished = state in ("delivered", "gone", "aside")
+                if again:
+                    where, why, is_finished = "sent again", "its pages are in other documents", True
+                elif document in aside and state in ("aside", "gone"):
                     where, why = "set aside", f"{reason or 'not delivered'}; see {aside[document]}"
-                elif state == "delivered" and receipt:
-                    why = f"as {receipt}"
-                is_finished = state in ("delivered", "gone", "aside") and document not in aside
+                    is_finished = False
+                elif state == "delivered" and revision:
+                    why, is_finished = (
+                        reason or "the target does not have its correction yet",
+                        False,
+                    )
+                elif state == "delivered":
+                    why = "; ".join(filter(None, [receipt and f"as {receipt}", reason]))
+                elif state != "held":
+                    why = reason or why
                 if _matches(name, pdf, document) if name else not is_finished:
                     yield pdf, where, why
 
@@ -48,7 +58,7 @@ def retry(data: Path, name: str | None) -> Iterator[str]:
     """Makes the documents that were set aside due again, and gives their names."""
     query = (
         "UPDATE documents SET state = 'due', event = coalesce(event, ?), not_before = 0,"
-        " refusals = 0 WHERE id = ? AND state IN ('aside', 'gone')"
+        " refusals = 0, reason = NULL WHERE id = ? AND state IN ('aside', 'gone')"
     )
     for folder in _folders(data):
         with closing(open_journal(folder / JOURNAL)) as journal:

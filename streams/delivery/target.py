@@ -1,4 +1,4 @@
-"""What a target is handed, and the two ways in which it can fail."""
+"""What a target is handed, and the ways in which it can fail."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
@@ -6,20 +6,44 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-import httpx
-
 from pss_inference.segmentation.events import DocumentClassified, DocumentCompleted
 from pss_inference.segmentation.extras import LeftOut
 
-_REFUSALS = {400, 413, 415, 422}  # Any other failure, a bad login too, is not the document's.
-
 
 class UnavailableError(Exception):
-    """The target cannot take documents now. They wait."""
+    """The target cannot take documents now. All of them wait, for at least `retry_after` s."""
+
+    def __init__(self, message: str, status: int = 0, retry_after: float = 0) -> None:
+        super().__init__(message)
+        self.status, self.retry_after = status, retry_after
+
+
+class SetupError(UnavailableError):
+    """The target will take no documents until someone changes its set-up."""
+
+
+class PostponedError(UnavailableError):
+    """The target failed at this document, by a fault of its own. The others need not wait."""
+
+
+class PendingError(PostponedError):
+    """The target is still at work on this document, which is no failure."""
 
 
 class RefusedError(Exception):
-    """The target does not take this document. It is set aside."""
+    """The target does not take this document. It is set aside.
+
+    The message stays out of the log from its first colon on, since it may quote the document.
+    Unless the refusal `may_pass`, the document is offered again only on `pss retry`.
+    """
+
+    def __init__(self, message: str, may_pass: bool = True) -> None:
+        super().__init__(message)
+        self.may_pass = may_pass
+
+    @property
+    def summary(self) -> str:
+        return str(self).partition(": ")[0]
 
 
 @dataclass(frozen=True)
@@ -40,37 +64,62 @@ class OutgoingDocument:
 
     @property
     def details(self) -> dict[str, Any]:
-        suggestion = {"suggested_type", "confidence", "rescan_of"}
-        return {
-            **self.document.model_dump(mode="json", exclude={"source", "digests", "scan"}),
+        return _described(self.document, self.classified) | {
             "left_out": [one.model_dump() for one in self.left_out],
             "sha256": self.sha256,
             "replaces": self.replaces,
-            "classified": self.classified and self.classified.model_dump(include=suggestion),
         }
 
 
+@dataclass(frozen=True)
+class DocumentUpdate:
+    """A delivered document as it stands after a correction that kept its pages."""
+
+    document: DocumentCompleted
+    classified: DocumentClassified | None
+    receipt: str
+    revision: int  # That of the correction.
+
+    @property
+    def details(self) -> dict[str, Any]:
+        """Those of `OutgoingDocument.details` that can change while the PDF stays the same."""
+        return _described(self.document, self.classified) | {"revision": self.revision}
+
+
+def _described(
+    document: DocumentCompleted, classified: DocumentClassified | None
+) -> dict[str, Any]:
+    suggestion = {"suggested_type", "confidence", "rescan_of"}
+    return {
+        **document.model_dump(mode="json", exclude={"source", "digests", "scan", "left_out"}),
+        "classified": classified and classified.model_dump(include=suggestion),
+    }
+
+
 class Target(ABC):
-    """A place that documents are delivered to."""
+    """A place that documents are delivered to.
+
+    After a crash at any point a method is called again, and must not do its work twice.
+    """
+
+    def prepare(self) -> None:  # noqa: B027 (most targets need nothing)
+        """Called at the start. It raises `SetupError` if it finds that delivery cannot work."""
 
     @abstractmethod
     def send(self, outgoing: OutgoingDocument) -> str:
-        """Gives a receipt. After a crash at any point it is called again, and must not double."""
+        """Gives a receipt, by which the target finds the document again."""
+
+    def find(self, outgoing: OutgoingDocument) -> str | None:
+        """The receipt of a replaced document whose last try has a note, if it has arrived.
+
+        A target that cannot tell finishes that try, so that it can be withdrawn.
+        """
+        return self.send(outgoing)
+
+    @abstractmethod
+    def update(self, update: DocumentUpdate) -> str:
+        """Brings a delivered document's details up to date, and gives its receipt from now on."""
 
     @abstractmethod
     def withdraw(self, document: str, receipt: str) -> None:
         """A correction has replaced a delivered document. Nothing may be deleted."""
-
-
-def request(client: httpx.Client, method: str, url: str, **options: Any) -> httpx.Response:
-    """Errors name neither the URL nor what was sent, which may hold secrets."""
-    try:
-        response = client.request(method, url, timeout=120, **options)
-    except httpx.HTTPError as error:
-        raise UnavailableError(f"{type(error).__name__} from {client.base_url.host}") from None
-    if response.is_success:
-        return response
-    status = f"HTTP {response.status_code} {response.reason_phrase}"
-    if method == "POST" and response.status_code in _REFUSALS:
-        raise RefusedError(f"{status}: {response.text[:500]}")
-    raise UnavailableError(status)

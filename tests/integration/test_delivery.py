@@ -2,15 +2,20 @@
 
 import base64
 import hashlib
-import hmac
 import json
 import os
+from contextlib import closing
 
 import pytest
+from standardwebhooks import Webhook
 
 from benchmarks import mailroom
+from pss_inference.encoding.pool import Pool
+from streams.delivery.status import status
 from tests.support.commands import of_type, pss, wait_for
 from tests.support.dms import TOKEN, running_dms
+from tests.support.files import pdf_of
+from tests.support.mailroom import PICTURES, Mailroom
 from training.synthetic.tiff import write_group4
 
 
@@ -66,11 +71,13 @@ def test_paperless_is_waited_out_and_gets_each_document_once(decided, tmp_path):
             dms.down = False
             wait_for(lambda: count(deliverer, "documents_delivered") == len(expected))
             assert 'cause="refused"} 1.0' in deliverer.get("/metrics")
+        dms.permissions.remove("view_tag")
+        assert "lacks view_tag" in pss("deliver", *bus.options, *target, env=env, status=1).stderr
     stored = {one["title"] + ".pdf": one for one in dms.documents}
     assert len(stored) == len(dms.documents) == len(expected)
     for name in expected.keys() - {"stack-00001.pdf"}:
         assert stored[name]["checksum"] == hashlib.sha256(expected[name]).hexdigest()
-    assert stored["_late-00003.pdf"]["tags"] == "1" and dms.tags[0]["name"] == "pss-review"
+    assert stored["_late-00003.pdf"]["tags"] == [1] and dms.tags[0]["name"] == "pss-review"
     (aside,) = tmp_path.glob("deliver-*/set-aside/*")
     assert "413" in (aside / "reason.json").read_text()
     assert (aside / "document.pdf").read_bytes() == expected["stack-00001.pdf"]
@@ -85,10 +92,8 @@ def test_a_webhook_is_signed(decided, tmp_path):
             wait_for(lambda: len(dms.hooks) == len(expected) + 1)
     received = {}
     for headers, body in dms.hooks:
-        signed = f"{headers['webhook-id']}.{headers['webhook-timestamp']}.".encode() + body
-        digest = base64.b64encode(hmac.digest(b"s3cret", signed, "sha256")).decode()
-        assert headers["webhook-signature"] == f"v1,{digest}"
-        received[json.loads(body)["file_name"]] = base64.b64decode(json.loads(body)["pdf"])
+        fields = Webhook("s3cret").verify(body, headers)
+        received[fields["file_name"]] = base64.b64decode(fields["pdf"])
     assert expected.items() <= received.items()
 
 
@@ -108,6 +113,19 @@ def test_an_expired_page_is_a_loud_error_and_never_a_short_pdf(bus, sample, page
         assert count(deliverer, "delivery_failures") == lost
     assert (tmp_path / "log").read_text().count("NOT DELIVERED (expired") == lost
     assert len([*tmp_path.glob("out/*.pdf")]) == len(documents) - lost
+
+
+def test_expired_pages_that_the_watcher_sends_again_are_set_aside_no_more(bus, tmp_path):
+    with closing(Pool(1)) as pool:
+        room = Mailroom(bus, tmp_path, pool)
+        (room.inbox / "a.pdf").write_bytes(pdf_of([PICTURES[n] for n in (1, 2, 10)]))
+        with room.running(room.watcher, room.worker):
+            room.until(lambda: len(room.documents()) == 2)
+        room.bus.expire(room.documents()[0].source.partition, 1)
+        with room.running(room.watcher, room.worker, room.deliverer):
+            room.until(lambda: len(room.pdfs()) == 2 and not [*status(room.data, None)])
+    states = [state for _, state, _ in status(room.data, "a.pdf")]
+    assert states == ["sent again"] * 2 + ["delivered"] * 2
 
 
 def test_up_gives_the_pdfs_of_split_through_two_kills(sample, tmp_path):

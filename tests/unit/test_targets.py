@@ -1,16 +1,16 @@
-"""The targets of delivery, without Kafka."""
+"""A folder as the target of delivery, without Kafka."""
 
 import hashlib
+import json
 from dataclasses import replace
 
 import pytest
 
-from pss_inference.segmentation.events import DocumentClassified
+from pss_inference.segmentation.corrections import correct
 from streams.delivery.folder import FolderTarget
-from streams.delivery.paperless import Paperless
 from streams.delivery.target import OutgoingDocument
 from tests.support.decisions import documents_of
-from tests.support.dms import TOKEN, running_dms
+from tests.support.delivering import Delivering
 
 
 @pytest.fixture
@@ -39,12 +39,21 @@ def test_a_crash_around_the_rename_neither_loses_nor_doubles(outgoing, tmp_path,
     assert len([*out.glob("*.pdf")]) == (not renamed)
 
 
-def test_paperless_gets_the_suggested_type_and_a_tag_on_what_is_replaced(outgoing):
-    names = {"stream": "s", "stream_id": "x", "document": "d", "rescan_of": None}
-    classified = DocumentClassified(**names, suggested_type="Invoice", confidence=0.9)
-    with running_dms() as dms:
-        dms.document_types.append({"id": 7, "name": "Invoice"})
-        paperless = Paperless(dms.url, TOKEN)
-        paperless.withdraw("d", paperless.send(replace(outgoing, classified=classified)))
-    assert dms.documents[0]["document_type"] == "7" and dms.tags[0]["name"] == "pss-replaced"
-    assert dms.edits[0]["documents"] == dms.edits[0]["parameters"]["add_tags"] == [1]
+@pytest.mark.parametrize("reader", ["idle", "took it", "took it, and its name went to another"])
+def test_an_accept_changes_only_its_own_sidecar(tmp_path, reader):
+    (document,), sidecar = documents_of([1.0, 0.3]), tmp_path / "out/s-00001.json"
+    pss = Delivering(tmp_path, tmp_path / "out")
+    pss.take(document)
+    pss.work()
+    expected = json.loads(sidecar.read_text())
+    assert expected["needs_review"]
+    if reader == "idle":
+        expected |= {"needs_review": False, "review_pages": [], "revision": 1}
+    elif reader == "took it":
+        expected = sidecar.unlink()
+    else:
+        sidecar.write_text(json.dumps(expected := expected | {"document": "another"}))
+    pss.take(correct([document], "accept", 2, 1))
+    pss.work()
+    assert (json.loads(sidecar.read_text()) if sidecar.exists() else None) == expected
+    assert not pss.status()
