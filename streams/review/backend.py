@@ -4,16 +4,18 @@ import asyncio
 import io
 import logging
 from abc import ABC, abstractmethod
-from collections.abc import AsyncIterator, Sequence
-from contextlib import AbstractAsyncContextManager
+from collections.abc import AsyncIterator, Callable, Sequence
+from contextlib import AbstractAsyncContextManager, suppress
+from itertools import count
 from pathlib import Path
+from typing import TypeVar
 
 from PIL import Image
 
 from pss_inference.encoding.pool import Pool
 from pss_inference.errors import PssError
 from pss_inference.pdf.builder import PageFile, PdfOptions, write_pdf
-from pss_inference.scans.opening import load_page
+from pss_inference.scans.opening import count_pages, load_page
 from pss_inference.segmentation.corrections import Verdict, correct, undo
 from pss_inference.segmentation.documents import Page
 from pss_inference.segmentation.events import DocumentCompleted, DocumentCorrected
@@ -21,12 +23,19 @@ from streams.review.store import ReviewStore
 
 log = logging.getLogger(__name__)
 
+T = TypeVar("T")
+
 
 class ConflictError(PssError):
     """A decision was made on a stream that had changed since the clerk saw it."""
 
     def __init__(self) -> None:
-        super().__init__("Someone else has just changed this stream. Look again.")
+        super().__init__("the stack had changed in the meantime")
+
+
+def new_documents(correction: DocumentCorrected) -> list[DocumentCompleted]:
+    """Those that need a new PDF. A decision that only settles a doubt needs no page at all."""
+    return [one for one in correction.documents if one.document not in correction.replaces]
 
 
 def _picture(source: PageFile, side: int) -> bytes:
@@ -57,28 +66,96 @@ class ReviewBackend(ABC):
         """Those of a document's pages, on disk for as long as the block lasts."""
 
     @abstractmethod
+    def _scanned(
+        self, document: DocumentCompleted, offset: int
+    ) -> AbstractAsyncContextManager[Path]:
+        """The record or file of the document's stream at that offset, as the scanner made it."""
+
+    @abstractmethod
     async def _record(self, correction: DocumentCorrected) -> None:
-        """Returns once it is durable and in the store."""
+        """Returns once it, or a rival of the same revision, is durable and in the store."""
+
+    def trouble(self, stream_id: str) -> str | None:
+        """Why the stream's PDFs do not yet follow its decisions, if that is known."""
+        return None
 
     async def picture(self, stream_id: str, page: int, side: int) -> bytes:
         document = self.store.holder(stream_id, page)
-        if not (document and (found := document.page(page))):
-            raise PssError(f"page {page} is in no completed document")
-        async with self.files(document, [found]) as (file,):
-            return await asyncio.wrap_future(self._pool.submit(_picture, file, side))
+        if document and (found := document.page(page)):
+            async with self.files(document, [found]) as (file,):
+                return await self._in_pool(_picture, file, side)
+        for document, neighbour in self._neighbours(stream_id, page):
+            with suppress(PssError):
+                return await self._picture_beside(document, neighbour, page, side)
+        raise PssError(f"there is no picture of page {page}")
 
-    async def decide(self, stream_id: str, verdict: Verdict | None, page: int, seen: int) -> None:
-        """With no verdict, undo. `seen` is the revision that the clerk was looking at."""
+    def _neighbours(self, stream_id: str, page: int) -> list[tuple[DocumentCompleted, Page]]:
+        """The pages of documents on either side of a run of pages that were left out."""
+        left_out, found = self.store.left_out(stream_id), []
+        for way in (-1, 1) if page in left_out else ():
+            for number in count(page + way, way):
+                document = self.store.holder(stream_id, number)
+                if document and (neighbour := document.page(number)):
+                    found.append((document, neighbour))
+                    break
+                if number not in left_out:
+                    break
+        return found
+
+    async def _picture_beside(
+        self, document: DocumentCompleted, neighbour: Page, page: int, side: int
+    ) -> bytes:
+        """No event says where a left-out page lies, so it is counted off from its neighbour."""
+
+        async def length(offset: int) -> int:
+            async with self._scanned(document, offset) as file:
+                return await self._in_pool(count_pages, file)
+
+        offset, index = neighbour.source[0], neighbour.source[1] + page - neighbour.number
+        while index < 0:
+            offset -= 1
+            index += await length(offset)
+        while index >= (pages := await length(offset)):
+            offset, index = offset + 1, index - pages
+        async with self._scanned(document, offset) as file:
+            return await self._in_pool(_picture, PageFile(file, index), side)
+
+    async def _in_pool(self, work: Callable[..., T], *arguments: object) -> T:
+        return await asyncio.wrap_future(self._pool.submit(work, *arguments))
+
+    async def decide(
+        self,
+        stream_id: str,
+        verdict: Verdict | None,
+        page: int,
+        seen: int,
+        clerk: str | None = None,
+    ) -> None:
+        """With no verdict, undo. `seen` is the revision that the clerk was looking at.
+
+        A named clerk who got no answer may ask again, and the decision still counts only once.
+        """
+        action, own = verdict or "undo", None
         async with self._turn:
-            stream, documents = self.store.stream(stream_id), self.store.documents(stream_id)
-            if not stream or stream.revision != seen:
-                raise ConflictError
-            if verdict:
-                await self._record(correct(documents, verdict, page, seen + 1))
-            elif made := self.store.latest(stream_id):
-                await self._record(undo(documents, made.page, made.before, seen + 1))
-            else:
-                raise PssError("there is nothing to undo")
+            if (stream := self.store.stream(stream_id)) and stream.revision == seen:
+                correction = self._correction(stream_id, verdict, page, seen + 1)
+                self.store.note_request(correction, clerk, action)
+                await self._record(correction)
+                own = correction.correction
+        won = self.store.decision(stream_id, seen + 1)
+        is_repeat = won and clerk and (won.clerk, won.requested, won.page) == (clerk, action, page)
+        if not (is_repeat or (won and won.id == own)):
+            raise ConflictError
+
+    def _correction(
+        self, stream_id: str, verdict: Verdict | None, page: int, revision: int
+    ) -> DocumentCorrected:
+        documents = self.store.documents(stream_id)
+        if verdict:
+            return correct(documents, verdict, page, revision)
+        if made := self.store.latest(stream_id):
+            return undo(documents, made.page, made.before, revision)
+        raise PssError("there is nothing to undo")
 
     async def export(self, folder: Path) -> AsyncIterator[Path]:
         """The streams that a clerk has worked on and left without doubts, a PDF a document."""

@@ -5,6 +5,8 @@ from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager, suppress
 from pathlib import Path
 
+from aiokafka.errors import KafkaError
+
 from pss_inference.encoding.pool import Pool
 from pss_inference.pdf.builder import PageFile, page_files
 from pss_inference.segmentation.documents import Page
@@ -13,21 +15,24 @@ from pss_inference.segmentation.events import (
     DocumentCorrected,
     DocumentStarted,
     Event,
+    PageRejected,
+    PageSkipped,
     StreamClosed,
 )
 from pss_inference.storage.files import private_folder
 from streams.kafka.connection import Connection
 from streams.kafka.fetcher import ExpiredError, PageFetcher
 from streams.kafka.follower import EventFollower
-from streams.kafka.publisher import Publisher
 from streams.kafka.spool import SPOOL, PageSpool
 from streams.kafka.topics import Cluster, ensure_topics
-from streams.review.backend import ConflictError, ReviewBackend
+from streams.review.backend import ReviewBackend, new_documents
+from streams.review.outbox import CorrectionPublisher, Outbox
 from streams.review.store import ReviewStore
 from streams.service.lifecycle import until_first_ends
 from streams.service.metrics import ReviewMetrics
 
 _TIDY_SECONDS = 600
+_CHECK_SECONDS = 60
 
 
 class BusBackend(ReviewBackend):
@@ -39,7 +44,7 @@ class BusBackend(ReviewBackend):
         pool: Pool,
         connection: Connection,
         cluster: Cluster,
-        publisher: Publisher,
+        publisher: CorrectionPublisher,
         fetcher: PageFetcher,
     ) -> None:
         super().__init__(ReviewStore(folder / "book.db"), pool)
@@ -48,20 +53,29 @@ class BusBackend(ReviewBackend):
         self._follower = EventFollower(
             connection, cluster, self.store.database, self.metrics.lost.inc
         )
+        self._outbox = Outbox(self.store.database, connection, cluster, publisher)
 
     def healthy(self) -> bool:
         return self._follower.healthy()
 
     async def follow(self) -> None:
-        await until_first_ends(self._take_in(), self._forget_settled(), self._spool.tidy())
+        jobs = self._take_in(), self._resend_lost(), self._forget_settled(), self._spool.tidy()
+        await until_first_ends(*jobs)
 
     async def _take_in(self) -> None:
         kinds = DocumentStarted, DocumentCompleted, DocumentCorrected, StreamClosed
-        async for received in self._follower.events(*kinds):
+        async for received in self._follower.events(*kinds, PageSkipped, PageRejected):
             with self._follower.passing_over_faults(received):
                 await self._keep_pages(received.event)
                 with self._follower.handling(received):
                     self.store.enter(received.event, received.timestamp)
+                    self._outbox.keep(received)
+
+    async def _resend_lost(self) -> None:
+        while True:
+            with suppress(KafkaError, TimeoutError):  # The next round tries again.
+                await self._outbox.resend_lost()
+            await asyncio.sleep(_CHECK_SECONDS)
 
     async def _forget_settled(self) -> None:
         while True:
@@ -73,15 +87,15 @@ class BusBackend(ReviewBackend):
         """Those of doubtful and corrected documents, which a clerk may need after they expire."""
         with suppress(ExpiredError):
             if isinstance(event, DocumentCorrected):
-                await self._gather(event)
+                await self._gather(event.documents, event.replaces)
             elif isinstance(event, DocumentCompleted) and event.needs_review:
                 await self._spool.fill(event)
             elif isinstance(event, StreamClosed):
                 self._spool.release(event.stream_id)
 
-    async def _gather(self, correction: DocumentCorrected) -> None:
-        for document in correction.documents:
-            await self._spool.fill(document, correction.replaces)
+    async def _gather(self, documents: Sequence[DocumentCompleted], old: Sequence[str]) -> None:
+        for document in documents:
+            await self._spool.fill(document, old)
 
     @asynccontextmanager
     async def files(
@@ -90,14 +104,21 @@ class BusBackend(ReviewBackend):
         async with self._spool.borrowed(document, {page.source[0] for page in pages}) as paths:
             yield page_files(document, pages, paths.__getitem__)
 
+    @asynccontextmanager
+    async def _scanned(self, document: DocumentCompleted, offset: int) -> AsyncIterator[Path]:
+        if offset < 0:
+            raise ExpiredError("Kafka has no such record")
+        async with self._spool.borrowed(document, [offset]) as paths:
+            yield paths[offset]
+
     async def _record(self, correction: DocumentCorrected) -> None:
-        await self._gather(correction)  # Which refuses one that could not be delivered.
+        # This refuses a correction that could not be delivered.
+        await self._gather(new_documents(correction), correction.replaces)
+        await self._outbox.resend_lost(correction.stream_id)
         await self._publisher.send_event(correction)
         async with asyncio.timeout(60):
-            while not (won := self.store.correction_id(correction.stream_id, correction.revision)):
+            while not self.store.decision(correction.stream_id, correction.revision):
                 await asyncio.sleep(0.01)
-        if won != correction.correction:
-            raise ConflictError
 
 
 @asynccontextmanager
@@ -105,5 +126,5 @@ async def bus_backend(connection: Connection, data: Path, pool: Pool) -> AsyncIt
     with connection.errors():
         cluster = await ensure_topics(connection)
         folder = private_folder(data / connection.names.folder(f"review-{cluster.id}"))
-        async with Publisher(connection) as publisher, PageFetcher(connection) as fetcher:
+        async with CorrectionPublisher(connection) as publisher, PageFetcher(connection) as fetcher:
             yield BusBackend(folder, pool, connection, cluster, publisher, fetcher)

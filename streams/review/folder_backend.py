@@ -15,11 +15,16 @@ from pss_inference.pdf.builder import PageFile, PdfOptions, page_files, with_att
 from pss_inference.pdf.folder import PdfFolder
 from pss_inference.scans.formats import version_of
 from pss_inference.segmentation.documents import Page
-from pss_inference.segmentation.events import DocumentCompleted, DocumentCorrected, StreamClosed
+from pss_inference.segmentation.events import (
+    DocumentCompleted,
+    DocumentCorrected,
+    PageSkipped,
+    StreamClosed,
+)
 from pss_inference.splitting.inputs import remove_old_copies
 from pss_inference.splitting.output import Written, write_document
 from pss_inference.storage.files import HIDDEN, locked
-from streams.review.backend import ReviewBackend
+from streams.review.backend import ReviewBackend, new_documents
 from streams.review.store import ReviewStore
 from streams.service.lifecycle import in_thread
 
@@ -56,13 +61,19 @@ class FolderBackend(ReviewBackend):
                     self._versions[record] = version
                     self._read(record)
                     self._behind.setdefault(record.stem, "")
-            for stream_id, known in [*self._behind.items()]:
-                try:
-                    await self._rewrite(stream_id)
-                except (PssError, OSError) as error:
-                    self._behind[stream_id] = str(error)
-                    if not known:
-                        log.error("a correction waits, and the PDFs before it stay: %s", error)
+            for stream_id in [*self._behind]:
+                await self._try_rewrite(stream_id)
+
+    async def _try_rewrite(self, stream_id: str) -> None:
+        try:
+            await self._rewrite(stream_id)
+        except (PssError, OSError) as error:
+            if not self.trouble(stream_id):
+                log.error("a correction waits, and the PDFs before it stay: %s", error)
+            self._behind[stream_id] = str(getattr(error, "strerror", None) or error)
+
+    def trouble(self, stream_id: str) -> str | None:
+        return self._behind.get(stream_id) or None
 
     def _read(self, record: Path) -> None:
         whole_lines = record.read_bytes().split(b"\n")[:-1]
@@ -82,6 +93,9 @@ class FolderBackend(ReviewBackend):
             for one in files[:1]:
                 names = one.document.model_dump(include={"stream", "stream_id"})
                 self.store.enter(StreamClosed(**names, pages=0, documents=0, reason="end"), 0)
+                for lost in (lost for each in files for lost in each.left_out):
+                    if lost.page:
+                        self.store.enter(PageSkipped(**names, page=lost.page, reason=lost.what), 0)
 
     def _in_place(self, written: Written) -> Path | None:
         path = self._folder.path / Path(written.file).name
@@ -109,14 +123,22 @@ class FolderBackend(ReviewBackend):
             for page in pages
         ]
 
+    @asynccontextmanager
+    async def _scanned(self, document: DocumentCompleted, offset: int) -> AsyncIterator[Path]:
+        written = self._written[document.stream_id].values()
+        recorded = next((one.inputs[offset] for one in written if offset in one.inputs), None)
+        if not (recorded and (scan := await in_thread(recorded.find, self._folder.path))):
+            raise PssError("the scan has been moved or changed")
+        yield scan
+
     async def _record(self, correction: DocumentCorrected) -> None:
-        for document in correction.documents:
+        for document in new_documents(correction):
             # A correction that could not be written is refused.
             for page in self._options(document).included(document):
                 self._locate(document.stream_id, page)
         with self.store.database.transaction():
             self.store.enter(correction, 0)
-        await self._rewrite(correction.stream_id)
+        await self._try_rewrite(correction.stream_id)
 
     async def _rewrite(self, stream_id: str) -> None:
         """Make the folder follow the store. After a crash, it takes up where it stopped."""

@@ -3,9 +3,8 @@
 import logging
 from collections.abc import AsyncIterator
 from contextlib import AbstractAsyncContextManager, AsyncExitStack, closing
-from dataclasses import asdict
 from pathlib import Path
-from typing import Any, Literal
+from typing import Literal
 
 from aiohttp import web
 from aiohttp.typedefs import Handler
@@ -21,7 +20,8 @@ from streams.review.auth import Authorizer
 from streams.review.backend import ConflictError, ReviewBackend
 from streams.review.bus_backend import BusBackend, bus_backend
 from streams.review.folder_backend import folder_backend
-from streams.review.store import ReviewStore, Stream
+from streams.review.store import Stream
+from streams.review.views import stream_list, stream_view
 from streams.service.http import ListenAddress, listening, serving_metrics
 from streams.service.lifecycle import stop_signal, until_first_ends
 
@@ -29,8 +29,7 @@ log = logging.getLogger(__name__)
 
 USUAL_PORT = 8470
 _STATIC = Path(__file__).with_name("static")
-_SIDES = {"small": 200, "large": 1800}
-_MOST_STREAMS = 200
+_SIDES = {"small": 480, "large": 1800}
 
 Origin = Path | tuple[Connection, Path]  # A folder of `pss split`, or a broker and a data folder.
 
@@ -38,24 +37,8 @@ Origin = Path | tuple[Connection, Path]  # A folder of `pss split`, or a broker 
 class _Decision(BaseModel):
     action: Verdict | Literal["undo"]
     page: int = Field(ge=0, le=2 * MAX_PAGE_NUMBER)
-    revision: int
-
-
-def _view(store: ReviewStore, stream: Stream) -> dict[str, Any]:
-    documents = [(one, [page.number for page in one.pages]) for one in store.documents(stream.id)]
-    held = {page for _, pages in documents for page in pages}
-    # A doubt about a page of the document still open must wait for that document.
-    doubts = {page for one, _ in documents for page in one.review_pages}
-    doubts = {page for page in doubts if stream.closed or page <= stream.last_page}
-    missing, shown = doubts - held, []
-    for one, pages in documents:
-        lost = missing.intersection(one.review_pages)
-        missing -= lost
-        card = {"id": one.document, "pages": sorted([*pages, *lost]), "missing": [*lost]}
-        shown.append(card | {"left_out": [*map(str, one.left_out)]})
-    made = store.latest(stream.id)
-    undo = made and {"action": made.action, "page": made.page}
-    return asdict(stream) | {"documents": shown, "doubts": sorted(doubts), "undo": undo}
+    revision: int = Field(ge=0, lt=2**31)
+    clerk: str | None = Field(None, max_length=64)  # Any name that tells one window from another.
 
 
 @web.middleware
@@ -69,9 +52,9 @@ async def _errors(request: web.Request, handler: Handler) -> web.StreamResponse:
             status=409 if isinstance(error, ConflictError) else 422, text=str(error)
         )
     except (TimeoutError, KafkaError):
-        return web.Response(status=503, text="Kafka does not answer.")
+        return web.Response(status=503, text="Kafka does not answer")
     except OSError as error:
-        return web.Response(status=503, text=f"A file cannot be written: {error.strerror}.")
+        return web.Response(status=507, text=f"a file cannot be written: {error.strerror}")
 
 
 def build_app(backend: ReviewBackend, authorizer: Authorizer) -> web.Application:
@@ -88,18 +71,20 @@ def build_app(backend: ReviewBackend, authorizer: Authorizer) -> web.Application
 
     @routes.get("/api/streams")
     async def streams(_: web.Request) -> web.Response:
-        return web.json_response([asdict(one) for one in backend.store.streams(_MOST_STREAMS)])
+        return web.json_response(stream_list(backend))
 
     @routes.get("/api/streams/{stream}")
     async def stream(request: web.Request) -> web.Response:
-        return web.json_response(_view(backend.store, named(request)))
+        return web.json_response(stream_view(backend, named(request)))
 
     @routes.post("/api/streams/{stream}")
     async def decide(request: web.Request) -> web.Response:
         decision = _Decision.model_validate_json(await request.read())
         verdict = None if decision.action == "undo" else decision.action
-        await backend.decide(named(request).id, verdict, decision.page, decision.revision)
-        return web.json_response(_view(backend.store, named(request)))
+        stream_id = named(request).id
+        await backend.decide(stream_id, verdict, decision.page, decision.revision, decision.clerk)
+        status = 202 if backend.trouble(stream_id) else 200
+        return web.json_response(stream_view(backend, named(request)), status=status)
 
     @routes.get(r"/api/streams/{stream}/{page:\d{1,10}}/{size:small|large}")
     async def picture(request: web.Request) -> web.Response:

@@ -10,6 +10,8 @@ from pss_inference.segmentation.events import (
     DocumentCompleted,
     DocumentCorrected,
     Event,
+    PageRejected,
+    PageSkipped,
     StreamClosed,
 )
 from pss_inference.storage.database import open_database
@@ -39,12 +41,24 @@ _MIGRATIONS = (
     CREATE TABLE IF NOT EXISTS revisions (stream_id TEXT PRIMARY KEY, revision INTEGER NOT NULL);
     REPLACE INTO revisions SELECT id, revision FROM streams WHERE revision > 0
     """,
+    """
+    CREATE TABLE left_out (
+        stream TEXT NOT NULL REFERENCES streams ON DELETE CASCADE, page INTEGER NOT NULL,
+        reason TEXT NOT NULL, PRIMARY KEY (stream, page));
+    CREATE TABLE requests (
+        stream TEXT NOT NULL REFERENCES streams ON DELETE CASCADE, correction TEXT NOT NULL,
+        clerk TEXT, action TEXT NOT NULL, PRIMARY KEY (stream, correction))
+    """,
 )
 _DOCUMENTS = TypeAdapter(list[DocumentCompleted])
 _STREAM = (
     "SELECT id, name, arrived, closed, revision, changes, last_page, documents, doubts FROM streams"
 )
 _CURRENT = "SELECT event FROM documents WHERE stream = ? AND event IS NOT NULL"
+_DECISION = (
+    "SELECT id, revision, c.action, page, clerk, r.action, before FROM corrections AS c"
+    " LEFT JOIN requests AS r ON (r.stream, r.correction) = (c.stream, c.id) WHERE c.stream = ?"
+)
 
 
 @dataclass(frozen=True)
@@ -64,11 +78,14 @@ class Stream:
 
 @dataclass(frozen=True)
 class Decision:
-    """A correction that is still in force."""
+    """A correction, with the documents that it replaced."""
 
+    id: str
     revision: int
     action: str
     page: int
+    clerk: str | None  # This and the next are known only to the server that was asked.
+    requested: str | None  # A split or a join that changes nothing has the action "accept".
     before: list[DocumentCompleted]
 
 
@@ -100,17 +117,29 @@ class ReviewStore:
     def knows(self, document: str) -> bool:
         return bool(self.database.value("SELECT 1 FROM documents WHERE id = ?", document))
 
-    def correction_id(self, stream_id: str, revision: int) -> object:
-        query = "SELECT id FROM corrections WHERE stream = ? AND revision = ?"
-        return self.database.value(query, stream_id, revision)
+    def left_out(self, stream_id: str) -> dict[int, str]:
+        """The pages that are in no PDF, such as separator sheets, each with its reason."""
+        query = "SELECT page, reason FROM left_out WHERE stream = ?"
+        return dict(self.database.execute(query, [stream_id]))
+
+    def decision(self, stream_id: str, revision: int) -> Decision | None:
+        return self._decision("AND revision = ?", stream_id, revision)
 
     def latest(self, stream_id: str) -> Decision | None:
-        row = self.database.execute(
-            "SELECT revision, action, page, before FROM corrections"
-            " WHERE stream = ? AND NOT undone ORDER BY revision DESC LIMIT 1",
-            [stream_id],
-        ).fetchone()
-        return Decision(row[0], row[1], row[2], _DOCUMENTS.validate_json(row[3])) if row else None
+        """The latest decision that is still in force, which an undo would take back."""
+        return self._decision("AND NOT undone ORDER BY revision DESC LIMIT 1", stream_id)
+
+    def _decision(self, condition: str, *arguments: object) -> Decision | None:
+        if not (row := self.database.execute(f"{_DECISION} {condition}", arguments).fetchone()):
+            return None
+        name, revision, action, page, clerk, requested, before = row
+        documents = _DOCUMENTS.validate_json(before)
+        return Decision(name, revision, action, page, clerk, requested, documents)
+
+    def note_request(self, correction: DocumentCorrected, clerk: str | None, action: str) -> None:
+        with self.database.transaction():
+            row = correction.stream_id, correction.correction, clerk, action
+            self.database.execute("INSERT INTO requests VALUES (?, ?, ?, ?)", row)
 
     def enter(self, event: Event, arrived: float) -> None:
         """Call it in a transaction, and with each correction only once."""
@@ -123,6 +152,8 @@ class ReviewStore:
             self._put(event)
         elif isinstance(event, DocumentCorrected):
             self._correct(event)
+        elif isinstance(event, PageSkipped | PageRejected):
+            run("REPLACE INTO left_out VALUES (?, ?, ?)", [stream, event.page, event.reason])
         run(
             "UPDATE streams SET changes = changes + 1, closed = closed OR :closes, doubts = ("
             " SELECT count(DISTINCT page) FROM doubts WHERE stream = :id"

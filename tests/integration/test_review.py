@@ -1,54 +1,29 @@
-"""The review page, in a real browser and by keyboard alone."""
+"""The review page over the real model, folders and Kafka, in a real browser."""
 
 import json
 import os
 import shutil
-from contextlib import contextmanager
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 from deploy import services
 from pss_inference.models.manifest import StoredModel, read_model
 from pss_inference.retrieval.library import Library
-from pss_inference.scans.opening import count_pages, load_page
+from pss_inference.scans.opening import load_page
 from pss_inference.splitting.output import Written
 from pss_inference.storage.files import HIDDEN
+from tests.support.browser import chromium, clerk, lengths, press
 from tests.support.commands import of_type, pss, review, wait_for
 from tests.support.decisions import documents_of, numbers
 
 NAME = "<img src=x onerror=alert(1)>"
-expect.set_options(timeout=60_000)
 
 
 @pytest.fixture(scope="module")
 def browser():
-    quiet = ["--disable-gpu", "--disable-quic", "--disable-background-networking"]
-    with sync_playwright() as driver:
-        yield driver.chromium.launch(executable_path=shutil.which("chromium"), args=quiet)
-
-
-@contextmanager
-def clerk(browser, client, query=""):
-    faults, url = [], str(client.base_url)
-    with browser.new_context(viewport={"width": 1440, "height": 900}) as context:
-        page = context.new_page()
-        page.on("pageerror", lambda error: faults.append(error))
-        page.on("dialog", lambda dialog: faults.append(dialog.message))
-        page.on("request", lambda sent: sent.url.startswith(url) or faults.append(sent.url))
-        page.goto(url + query)
-        yield page
-    assert not faults
-
-
-def press(page, keys, then):
-    for key in keys.split():
-        page.keyboard.press(key)
-    expect(page.locator("#verdict")).to_have_text(then)
-
-
-def lengths(folder):
-    return [count_pages(file) for file in sorted(folder.glob("*.pdf"))]
+    with chromium() as browser:
+        yield browser
 
 
 @pytest.fixture(scope="module")
@@ -70,7 +45,8 @@ def test_a_clerk_corrects_a_folder_and_exports_it(browser, split, sample, tmp_pa
         assert lengths(out) == [first + rest[0], *rest[1:]]
         press(page, "u", f"Page {second} starts a new document")
         assert lengths(out) == [first, *rest]
-        press(page, "j s j", f"Page {second} continues the document")
+        for key, then in (("j", "continues the"), ("s", "starts a new"), ("j", "continues the")):
+            press(page, key, f"Page {second} {then} document")
         wait_for(lambda: client.get("/api/streams").json()[0]["revision"] == 5)
     kept = {file.read_bytes() for file in out.rglob("*.pdf")}
     assert kept >= set(original.values())
@@ -136,16 +112,18 @@ def test_held_documents_wait_for_a_clerk_and_outlive_kafkas_retention(
         review(*bus.options, *data) as client,
         clerk(browser, client) as page,
     ):
+        expect(page.locator("#name")).to_have_text("No stacks yet")
         bus.send(NAME, a, b)
-        expect(page.locator("#scanning")).to_be_visible()
+        expect(page.locator("#remaining")).to_have_text("Still scanning")
         bus.send(NAME, c, end="true")
         expect(page.locator("#remaining")).to_have_text("2 doubtful cuts")
+        press(page, "", "Not sure: page 2 starts a new document")
         bus.send("sure", a, end="true")
         events = bus.events_once("document.classified", 4)
         wait_for(lambda: lengths(out) == [1] and lengths(tmp_path / "at once") == [1] * 4)
         assert holder.metrics()["pss_documents_held"] == 3
         old = of_type(events, "document.completed", NAME)
-        press(page, "Home n j", "Not sure: page 3 starts a new document")
+        press(page, "j", "Not sure: page 3 starts a new document")
         wait_for(lambda: lengths(tmp_path / "at once") == [2, 1, 1])
         bus.events_once("document.classified", 5)
         bus.expire(old[0]["source"]["partition"], old[2]["source"]["last"]["offset"] + 1)

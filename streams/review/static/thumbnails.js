@@ -1,0 +1,81 @@
+// The whole stack as thumbnails: a strip beside the cut, or the overview in which cuts are mended.
+
+import { $, $$, element } from "./dom.js";
+import { showPicture } from "./pictures.js";
+import * as words from "./wording.js";
+
+const cards = new Map(); // By what they show, so that a change redraws only its own documents.
+const tiles = new Map(); // By page number.
+let drawn = null;
+
+// Pictures are made only for pages near the window, which keeps long stacks quick.
+const nearWindow = new IntersectionObserver((entries) => {
+  for (const { target, isIntersecting } of entries) {
+    if (isIntersecting) showPicture(target, drawn, target.dataset.page, "small");
+  }
+}, { root: $("aside"), rootMargin: "400px" });
+
+function pageButton(page, properties, ...children) {
+  const button = element("button", { tabIndex: -1, ...properties }, ...children);
+  button.dataset.page = page.number;
+  return button;
+}
+
+function tile(stack, page) {
+  const frame = pageButton(page, { className: "thumbnail", title: `Page ${page.number}`, ariaBusy: "true" });
+  const note = page.reason ?? (page.blank ? "blank" : "");
+  const label = element("span", { title: note }, String(page.number), element("small", {}, note));
+  const made = element("div", { className: page.reason ? "tile left-out" : "tile" }, frame, label);
+  const action = page.starts ? "join" : "split";
+  if (stack.allows(action, page)) {
+    const mend = pageButton(page, { className: "mend" }, page.starts ? "← Join" : "← Split");
+    mend.dataset.action = action;
+    mend.ariaLabel = `${words.capital(action)} before page ${page.number}`;
+    label.before(mend);
+  }
+  nearWindow.observe(frame);
+  tiles.set(page.number, made);
+  return made;
+}
+
+function card(stack, { pages, shown, left_out: leftOut }) {
+  const made = element(
+    "section", { className: "document" },
+    element("h3", {}, words.capital(words.span(pages[0], pages.at(-1)))),
+    element("div", { className: "tiles" }, ...shown.map((page) => tile(stack, page))),
+  );
+  if (leftOut.length) made.append(element("small", {}, `Left out: ${leftOut.join(", ")}`));
+  made.style.setProperty("--pages", shown.length);
+  return made;
+}
+
+function drawCards(stack) {
+  const wanted = new Map(stack.documents.map((one) => [`${one.id} ${one.shown.map((page) => page.number)}`, one]));
+  for (const [key, old] of cards) {
+    if (wanted.has(key)) continue;
+    for (const frame of old.querySelectorAll(".thumbnail")) nearWindow.unobserve(frame);
+    old.remove();
+    cards.delete(key);
+  }
+  let previous = null;
+  for (const [key, one] of wanted) {
+    if (!cards.has(key)) {
+      cards.set(key, card(stack, one));
+      if (previous) previous.after(cards.get(key));
+      else $("#documents").prepend(cards.get(key));
+    }
+    previous = cards.get(key);
+  }
+  for (const page of stack.pages) tiles.get(page.number).classList.toggle("doubtful", page.doubtful);
+  $("#scanning").hidden = Boolean(stack.closed);
+}
+
+export function drawThumbnails(stack, page) {
+  if (stack !== drawn) drawCards(drawn = stack);
+  for (const old of $$(".tile[aria-current]")) old.ariaCurrent = null;
+  if (page) tiles.get(page.number).ariaCurrent = "true";
+}
+
+export function scrollToThumbnail(page) {
+  tiles.get(page.number).scrollIntoView({ block: "nearest" });
+}

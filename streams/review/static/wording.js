@@ -1,0 +1,58 @@
+// What the page says of stacks, cuts and decisions, in a clerk's words.
+
+export const counted = (count, noun) => `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
+export const capital = (text) => text[0].toUpperCase() + text.slice(1);
+export const span = (first, last) => (first === last ? `page ${first}` : `pages ${first}–${last}`);
+
+export function arrival(stack) {
+  const time = new Date(stack.arrived * 1000);
+  const isToday = time.toDateString() === new Date().toDateString();
+  return time.toLocaleString([], { ...(!isToday && { day: "numeric", month: "short" }), hour: "2-digit", minute: "2-digit" });
+}
+
+export function progress(stack) {
+  if (stack.doubts.length) return counted(stack.doubts.length, "doubtful cut");
+  return stack.closed ? "Nothing to review" : "Still scanning";
+}
+
+export function caption(page) {
+  const what = page.reason ? `left out: ${page.reason}` : `document ${page.document.position}`;
+  return `Page ${page.number} · ${what}${page.blank ? " · blank" : ""}`;
+}
+
+/** The pages between the two that are on show. */
+export function passedOver(pages) {
+  if (!pages.length) return "";
+  const kinds = new Set(pages.map((page) => page.reason ?? "blank"));
+  return `Between them: ${span(pages[0].number, pages.at(-1).number)} (${[...kinds].join(", ")})`;
+}
+
+export function verdict(page) {
+  const kept = page.starts ? "starts a new document" : "continues the document";
+  return `${page.doubtful ? "Not sure: page" : "Page"} ${page.number} ${page.reason ? "is in no document" : kept}`;
+}
+
+export const decision = ({ action, page }) => ({
+  split: `the split at page ${page}`,
+  join: `the join at page ${page}`,
+  accept: `the acceptance of page ${page}`,
+  undo: `the undo at page ${page}`,
+})[action];
+
+export const changeByOthers = (made) => `Another clerk or window has changed this stack: ${decision(made)}.`;
+
+/** What an action that the stack allows will do to its documents. */
+export function effect(action, stack, page) {
+  if (action === "undo") return `Take back ${decision(stack.undo)}`;
+  if (page.reason) return `Go on without page ${page.number}`;
+  const { pages, position } = page.document;
+  const own = span(pages[0], pages.at(-1));
+  if (action === "split" && !page.starts) {
+    const before = span(pages[0], pages[pages.indexOf(page.number) - 1]);
+    return `Make two documents: ${before} and ${span(page.number, pages.at(-1))}`;
+  }
+  if (action === "join" && page.starts) {
+    return `Make one document of ${span(stack.documents[position - 2].pages[0], pages.at(-1))}`;
+  }
+  return page.starts ? `Keep ${own} as a new document` : `Keep ${own} together`;
+}

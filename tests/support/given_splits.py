@@ -1,0 +1,37 @@
+"""Folders of `pss split` whose decisions are given, so that no model has to run."""
+
+from concurrent.futures import Future
+from types import SimpleNamespace
+
+from PIL import Image
+
+from pss_inference.scans.contents import Contents
+from pss_inference.splitting.output import split_to_folder
+from pss_inference.splitting.stacks import open_stacks
+from tests.support.decisions import FixedModel, page
+from training.synthetic.tiff import write_group4
+
+
+def _at_once(work, *arguments, **_):
+    (done := Future()).set_result(work(*arguments))
+    return done
+
+
+def split_as(kinds, pictures, scan, out, options=None):
+    """Writes the pictures to `scan` and splits it by those kinds of page. Gives the stream's id."""
+    write_group4(pictures, scan)
+    encoder = SimpleNamespace(
+        manifest=FixedModel,
+        model=FixedModel(),
+        pool=SimpleNamespace(submit=_at_once),
+        contents=lambda _: Contents(len(kinds)),
+        encode_all=lambda _: map(page, kinds),
+    )
+    (stack,) = open_stacks([scan], encoder)
+    [*split_to_folder(encoder, [stack], out, options)]
+    return stack.id
+
+
+def numbered_page(number):
+    """A page whose width gives its number."""
+    return Image.new("1", (900 + 30 * number, 1500), 1)
