@@ -5,8 +5,7 @@ import io
 import logging
 from abc import ABC, abstractmethod
 from collections.abc import AsyncIterator, Callable, Sequence
-from contextlib import AbstractAsyncContextManager, suppress
-from itertools import count
+from contextlib import AbstractAsyncContextManager
 from pathlib import Path
 from typing import TypeVar
 
@@ -19,6 +18,7 @@ from pss_inference.scans.opening import count_pages, load_page
 from pss_inference.segmentation.corrections import Verdict, correct, undo
 from pss_inference.segmentation.documents import Page
 from pss_inference.segmentation.events import DocumentCompleted, DocumentCorrected
+from streams.review.left_out import Found, find_left_out
 from streams.review.store import ReviewStore
 
 log = logging.getLogger(__name__)
@@ -84,41 +84,18 @@ class ReviewBackend(ABC):
         if document and (found := document.page(page)):
             async with self.files(document, [found]) as (file,):
                 return await self._in_pool(_picture, file, side)
-        for document, neighbour in self._neighbours(stream_id, page):
-            with suppress(PssError):
-                return await self._picture_beside(document, neighbour, page, side)
-        raise PssError(f"there is no picture of page {page}")
+        if not (found_at := await self._left_out_place(stream_id, page)):
+            raise PssError(f"there is no picture of page {page}")
+        document, (offset, index) = found_at
+        async with self._scanned(document, offset) as scan:
+            return await self._in_pool(_picture, PageFile(scan, index), side)
 
-    def _neighbours(self, stream_id: str, page: int) -> list[tuple[DocumentCompleted, Page]]:
-        """The pages of documents on either side of a run of pages that were left out."""
-        left_out, found = self.store.left_out(stream_id), []
-        for way in (-1, 1) if page in left_out else ():
-            for number in count(page + way, way):
-                document = self.store.holder(stream_id, number)
-                if document and (neighbour := document.page(number)):
-                    found.append((document, neighbour))
-                    break
-                if number not in left_out:
-                    break
-        return found
+    async def _left_out_place(self, stream_id: str, page: int) -> Found | None:
+        async def length(document: DocumentCompleted, offset: int) -> int:
+            async with self._scanned(document, offset) as scan:
+                return await self._in_pool(count_pages, scan)
 
-    async def _picture_beside(
-        self, document: DocumentCompleted, neighbour: Page, page: int, side: int
-    ) -> bytes:
-        """No event says where a left-out page lies, so it is counted off from its neighbour."""
-
-        async def length(offset: int) -> int:
-            async with self._scanned(document, offset) as file:
-                return await self._in_pool(count_pages, file)
-
-        offset, index = neighbour.source[0], neighbour.source[1] + page - neighbour.number
-        while index < 0:
-            offset -= 1
-            index += await length(offset)
-        while index >= (pages := await length(offset)):
-            offset, index = offset + 1, index - pages
-        async with self._scanned(document, offset) as file:
-            return await self._in_pool(_picture, PageFile(file, index), side)
+        return await find_left_out(self.store, stream_id, page, length)
 
     async def _in_pool(self, work: Callable[..., T], *arguments: object) -> T:
         return await asyncio.wrap_future(self._pool.submit(work, *arguments))

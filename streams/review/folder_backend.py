@@ -25,6 +25,7 @@ from pss_inference.splitting.inputs import remove_old_copies
 from pss_inference.splitting.output import Written, write_document
 from pss_inference.storage.files import HIDDEN, locked
 from streams.review.backend import ReviewBackend, new_documents
+from streams.review.left_out import Found
 from streams.review.store import ReviewStore
 from streams.service.lifecycle import in_thread
 
@@ -122,6 +123,15 @@ class FolderBackend(ReviewBackend):
             self._locate(document.stream_id, page)._replace(with_attachments=attached(page))
             for page in pages
         ]
+
+    async def _left_out_place(self, stream_id: str, page: int) -> Found | None:
+        """The record has the place of each blank page that was dropped, but of no separator."""
+        documents = [one.document for one in self._written.get(stream_id, {}).values()]
+        places = {one.number: one.source for document in documents for one in document.pages}
+        if page in places:
+            return documents[0], places[page]
+        is_in_file_order = sorted(places) == sorted(places, key=places.__getitem__)
+        return await super()._left_out_place(stream_id, page) if is_in_file_order else None
 
     @asynccontextmanager
     async def _scanned(self, document: DocumentCompleted, offset: int) -> AsyncIterator[Path]:

@@ -20,6 +20,7 @@ from streams.review.auth import Authorizer
 from streams.review.backend import ConflictError, ReviewBackend
 from streams.review.bus_backend import BusBackend, bus_backend
 from streams.review.folder_backend import folder_backend
+from streams.review.status import Mailroom, status_routes
 from streams.review.store import Stream
 from streams.review.views import stream_list, stream_view
 from streams.service.http import ListenAddress, listening, serving_metrics
@@ -54,10 +55,13 @@ async def _errors(request: web.Request, handler: Handler) -> web.StreamResponse:
     except (TimeoutError, KafkaError):
         return web.Response(status=503, text="Kafka does not answer")
     except OSError as error:
-        return web.Response(status=507, text=f"a file cannot be written: {error.strerror}")
+        return web.Response(status=507, text=f"a file cannot be read or written: {error.strerror}")
 
 
-def build_app(backend: ReviewBackend, authorizer: Authorizer) -> web.Application:
+def build_app(
+    backend: ReviewBackend, authorizer: Authorizer, mailroom: Mailroom | None = None
+) -> web.Application:
+    """With no `mailroom`, the page has no status view."""
     routes = web.RouteTableDef()
 
     def named(request: web.Request) -> Stream:
@@ -95,6 +99,8 @@ def build_app(backend: ReviewBackend, authorizer: Authorizer) -> web.Application
 
     app = web.Application(middlewares=[authorizer.middleware(), _errors], client_max_size=4096)
     app.add_routes([*routes, web.static("/static", _STATIC)])
+    if mailroom:
+        app.add_routes(status_routes(mailroom, backend.store))
     return app
 
 
@@ -103,7 +109,11 @@ def _open_backend(origin: Origin, pool: Pool) -> AbstractAsyncContextManager[Rev
 
 
 async def review(
-    origin: Origin, authorizer: Authorizer, port: int | None, metrics_address: ListenAddress
+    origin: Origin,
+    authorizer: Authorizer,
+    port: int | None,
+    metrics_address: ListenAddress,
+    mailroom: Mailroom | None = None,
 ) -> None:
     stop = stop_signal()
     async with AsyncExitStack() as stack:
@@ -112,7 +122,10 @@ async def review(
         if isinstance(backend, BusBackend):
             metrics = serving_metrics(backend.metrics, metrics_address, backend.healthy)
             await stack.enter_async_context(metrics)
-        app, address = build_app(backend, authorizer), ListenAddress(authorizer.host, port)
+        app, address = (
+            build_app(backend, authorizer, mailroom),
+            ListenAddress(authorizer.host, port),
+        )
         url = await stack.enter_async_context(listening(app, address, USUAL_PORT))
         log.info("the review page is at %s", url)
         await until_first_ends(backend.follow(), stop.wait())

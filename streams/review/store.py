@@ -105,6 +105,14 @@ class ReviewStore:
         row = self.database.execute(f"{_STREAM} WHERE id = ?", [stream_id]).fetchone()
         return Stream(*row) if row else None
 
+    def totals_since(self, start: float) -> dict[str, int]:
+        """Of the streams that have arrived since then."""
+        query = (
+            "SELECT count(*), total(last_page), total(documents) FROM streams WHERE arrived >= ?"
+        )
+        stacks, pages, documents = map(int, self.database.execute(query, [start]).fetchone())
+        return {"stacks": stacks, "pages": pages, "documents": documents}
+
     def documents(self, stream_id: str) -> list[DocumentCompleted]:
         rows = self.database.execute(f"{_CURRENT} ORDER BY first_page", [stream_id])
         return [DocumentCompleted.model_validate_json(event) for (event,) in rows]

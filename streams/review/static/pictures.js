@@ -12,7 +12,9 @@ const address = (stack, number, size) => `${stackPath(stack.id)}/${number}/${siz
 export function showPicture(frame, stack, number, size) {
   const src = address(stack, number, size);
   if (frame.dataset.src === src) return;
-  const image = element("img", { src, alt: `Page ${number}`, fetchPriority: size === "large" ? "high" : "low" });
+  const fetchPriority = size === "large" ? "high" : "low";
+  // A picture that was dragged by accident would be dropped on the page as a new scan.
+  const image = element("img", { src, alt: `Page ${number}`, fetchPriority, draggable: false });
   const settle = (content) => {
     if (image.parentNode !== frame) return;
     if (content) frame.replaceChildren(content);
