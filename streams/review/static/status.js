@@ -45,7 +45,6 @@ function draw(status) {
   if (drawn === (drawn = JSON.stringify(status))) return;
   const { rows, more, today } = status;
   const aside = rows.filter((one) => one.state === "set aside").length;
-  $("#open-status").hidden = false;
   $("#drop").hidden = !status.has_inbox;
   say("#set-aside", aside && `${aside} set aside`);
   say("#today", `Today: ${["stack", "page", "document"].map((noun) => counted(today[`${noun}s`], noun)).join(", ")}`);
@@ -61,8 +60,10 @@ async function refresh() {
     say("#status-fault", "");
   } catch (error) {
     say("#status-fault", `This list may be out of date: ${why(error)}.`);
-    return error.status !== 404;
+    if (!(error instanceof Refusal)) return true;
+    if (error.status === 404) return false;
   }
+  $("#open-status").hidden = false;
   return true;
 }
 
