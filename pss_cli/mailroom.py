@@ -3,7 +3,7 @@
 import logging
 from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -12,6 +12,9 @@ from pss_cli.options import as_arguments, grouped, option
 from pss_cli.printing import print_fields
 from pss_cli.service import run_service
 from pss_inference.errors import PssError
+
+if TYPE_CHECKING:
+    from streams.review.status import Mailroom
 
 log = logging.getLogger(__name__)
 app = typer.Typer()
@@ -112,16 +115,27 @@ def review(
     from streams.review import server
     from streams.review.auth import Authorizer
 
-    origin = folder or (kafka.connection, options.data_folder(data))
+    data = options.data_folder(data)
+    origin = folder or (kafka.connection, data)
 
     async def write(to: Path) -> None:
         async for path in server.export(origin, to):
             print(path, flush=True)
 
     authorizer = Authorizer(host, token, allow_host or ())
-    run_service(
-        write(export) if export else server.review(origin, authorizer, port, metrics.address)
-    )
+    serving = origin, authorizer, port, metrics.address, None if folder else _mailroom(data)
+    run_service(write(export) if export else server.review(*serving))
+
+
+def _mailroom(data: Path) -> "Mailroom":
+    from streams.delivery import status as documents
+    from streams.inbox import status as scans
+    from streams.local.supervisor import inbox_of
+    from streams.review.status import Mailroom
+
+    inbox = inbox_of(data)
+    of_scans = {"scan": (scans, inbox)} if inbox else {}
+    return Mailroom({**of_scans, "document": (documents, data)}, inbox)
 
 
 @app.command()

@@ -36,7 +36,8 @@ def status(folder: Path, name: str | None) -> Iterator[tuple[str, str, str]]:
 
 def retry(folder: Path, name: str | None) -> Iterator[str]:
     """Moves the files that were set aside back to the inbox, and gives their names."""
-    for path in _moved(folder / FAILED, name):
+    found = _moved(folder / FAILED, name)
+    for path in [path for path in found if str(path) == name] or found:  # A whole name means one.
         back = Inbox(folder).move(FAILED / path, path)
         reason_file(folder / FAILED / path).unlink(missing_ok=True)
         yield str(back)

@@ -133,9 +133,18 @@ def test_held_documents_wait_for_a_clerk_and_outlive_kafkas_retention(
         press(page, "a", "Page 3 starts a new document")
         expect(page.locator("#remaining")).to_have_text("Nothing to review")
         wait_for(lambda: lengths(out) == [2, 1, 1])
+
+        def marks():
+            return [json.loads(f.read_text())["needs_review"] for f in sorted(out.glob("*.json"))]
+
+        press(page, "u", "Not sure: page 3 starts a new document")
+        wait_for(lambda: marks() == [True, True, False])
+        press(page, "a", "Page 3 starts a new document")
+        wait_for(lambda: not any(marks()))
+        expect(page.locator("#open-status")).to_be_visible()
         pss("review", *bus.options, *data, "--export", tmp_path / "filed")
 
-    joined, accepted = of_type(bus.events(), "document.corrected")
+    joined, accepted, *_ = of_type(bus.events(), "document.corrected")
     assert joined["replaces"] == [one["document"] for one in old[:2]]
     assert accepted["replaces"] == [one["document"] for one in accepted["documents"]]
     sidecar = json.loads(min(tmp_path.glob("at once/*.json")).read_text())
@@ -145,4 +154,4 @@ def test_held_documents_wait_for_a_clerk_and_outlive_kafkas_retention(
         indexed = {one.name for one in library.store.within(old[0]["stream_id"])}
     assert indexed == set(accepted["replaces"])
     with review(*bus.options, "--data", tmp_path / "new") as client:
-        wait_for(lambda: 2 in [one["revision"] for one in client.get("/api/streams").json()])
+        wait_for(lambda: 4 in [one["revision"] for one in client.get("/api/streams").json()])
