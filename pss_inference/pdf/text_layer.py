@@ -1,6 +1,6 @@
 """Invisible text over scanned pages, which makes a PDF searchable."""
 
-import io
+import math
 import tempfile
 from contextlib import ExitStack
 from pathlib import Path
@@ -10,11 +10,13 @@ import pikepdf
 from PIL import Image, ImageDraw
 
 from pss_inference.page_data import Unanalysed
-from pss_inference.reading.ocr.tesseract import invisible_text_pdf
+from pss_inference.pdf.invisible_text import lay_over
+from pss_inference.reading.words.page import read_words
 from pss_inference.scans.originals import Draft
 from pss_inference.scans.pdf_pages import PdfPage, PdfScan
 
-_OCR_LONG_SIDE = 3300
+_PIXELS = 2550 * 3300  # Letter paper at 300 dpi.
+_LONGEST = 50  # Widths. A longer strip is given no more pixels along it.
 _MARGIN = 4  # Pixels around a box of text, which its glyphs' soft edges reach into.
 _SMALLEST_SCAN = 0.25  # As a share of the page. A smaller picture beside text is an illustration.
 
@@ -27,37 +29,35 @@ def add_text(draft: Draft, languages: str, sources: ExitStack) -> tuple[bool, li
     """
     saved = Path(sources.enter_context(tempfile.TemporaryDirectory())) / "pages.pdf"
     draft.save(saved)
-    scan, is_changed, failures = PdfScan(saved), False, []
+    scan, found, failures = PdfScan(saved), [], []
     for index, page in enumerate(draft.pdf.pages):
         try:
             with scan.page(index) as shown:
-                text = _missing_text(shown, languages)
+                grey = _print_without_text(shown, _long_side(page))
+            if grey and (lines := read_words(grey, languages)):
+                found.append((page, lines))
         except Exception as error:
             failure = Unanalysed.from_error(error)
             failures.append(f"a page is not searchable: {failure.reason}\n{failure.traceback}")
-            continue
-        if text:
-            is_changed, layer = True, sources.enter_context(pikepdf.open(io.BytesIO(text)))
-            _overlay(draft.pdf, page, layer.pages[0])
-    return is_changed, failures
+    if found:
+        lay_over(draft.pdf, found)
+    return bool(found), failures
 
 
-def _missing_text(page: PdfPage, languages: str) -> bytes | None:
-    """As a PDF of one page."""
-    if (grey := _print_without_text(page)) is None:
-        return None
-    text = invisible_text_pdf(grey, languages)
-    with PdfScan(text).page(0) as found:
-        return text if found.text_within(0, 0, 1, 1).strip() else None
+def _long_side(page: pikepdf.Page) -> int:
+    """In pixels. A page's stated size may be arbitrary, so its shape alone decides."""
+    area = pikepdf.Rectangle(page.cropbox)
+    short, long = sorted((area.width, area.height))
+    return round(math.sqrt(_PIXELS * min(long / short, _LONGEST)))
 
 
-def _print_without_text(page: PdfPage) -> Image.Image | None:
+def _print_without_text(page: PdfPage, long_side: int) -> Image.Image | None:
     """A scan may have a little real text, such as a stamp. It is hidden, lest OCR double it."""
     if not page.has_text:
-        return page.grey(_OCR_LONG_SIDE)
+        return page.grey(long_side)
     if page.has_invisible_text or page.share_of_pictures < _SMALLEST_SCAN:
         return None
-    grey = page.grey(_OCR_LONG_SIDE)
+    grey = page.grey(long_side)
     paper = int(np.median(np.asarray(grey.reduce(8))))
     ink, draw = _ink(grey, paper), ImageDraw.Draw(grey)
     for box in page.text_boxes():
@@ -69,15 +69,3 @@ def _print_without_text(page: PdfPage) -> Image.Image | None:
 
 def _ink(grey: Image.Image, paper: int) -> int:
     return sum(grey.histogram()[: paper * 3 // 4])
-
-
-def _overlay(pdf: pikepdf.Pdf, page: pikepdf.Page, layer: pikepdf.Page) -> None:
-    # `add_overlay` would give the layer a random name.
-    form = pdf.copy_foreign(layer.as_form_xobject())
-    name = page.add_resource(form, pikepdf.Name.XObject, pikepdf.Name.PssText)
-    area = pikepdf.Rectangle(page.cropbox)
-    placement = page.calc_form_xobject_placement(
-        form, name, area, invert_transformations=True, allow_shrink=True, allow_expand=True
-    )
-    page.contents_add(b"q\n", prepend=True)
-    page.contents_add(b"\nQ\n" + placement)

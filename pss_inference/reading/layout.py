@@ -96,11 +96,11 @@ def is_plainly_upright(glyphs: Array) -> bool:
     return bool((bottoms & ~tops).sum() > 1.5 * (tops & ~bottoms).sum() + 4)
 
 
-def skew(glyphs: Array) -> float:
+def skew(glyphs: Array, most: int = 5) -> float:
     """The angle, in degrees, at which the glyphs' feet line up best."""
     if len(glyphs) < 40:
         return 0.0
-    angles = np.array(sorted(np.arange(-5, 5.1, 0.25), key=abs))
+    angles = np.array(sorted(np.arange(-most, most + 0.1, 0.25), key=abs))
     feet = glyphs[:, 1] + glyphs[:, 3] - np.outer(np.tan(np.radians(angles)), glyphs[:, 0])
     rows = ((feet - feet.min()) / 3).astype(int)
     return float(angles[np.argmax([np.square(np.bincount(row)).sum() for row in rows])])

@@ -1,7 +1,7 @@
 """The paper in a photo or on a scanner's bed, cut out and seen from straight above."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import cv2
 import numpy as np
@@ -33,6 +33,8 @@ class Paper:
     grey: Image.Image
     is_cut_out: bool = False
     has_things_beside: bool = False  # The rest of the image is not plain, and may be content.
+    # (3, 3): takes a point of the whole image to its place in `grey`.
+    from_image: Array = field(default_factory=lambda: np.eye(3))
 
 
 def find_paper(grey: Image.Image) -> Paper:
@@ -50,7 +52,8 @@ def find_paper(grey: Image.Image) -> Paper:
         return Paper(grey)  # A white panel of a printed page.
     corners -= _TRIM * np.sign(corners - corners.mean(0))
     scale = np.divide(grey.size, ground.shape[::-1])
-    return Paper(_cut_out(grey, (corners + 0.5) * scale), True, not is_plain)
+    flat, from_image = _cut_out(grey, (corners + 0.5) * scale)
+    return Paper(flat, True, not is_plain, from_image)
 
 
 def _find_corners(ground: Array) -> Array | None:
@@ -137,7 +140,7 @@ def _lies_loose(corners: Array, shape: tuple[int, ...]) -> bool:
     return bool(askew.sum() >= 2 and _in_view(corners, shape).sum() >= 3)
 
 
-def _cut_out(grey: Image.Image, corners: Array) -> Image.Image:
+def _cut_out(grey: Image.Image, corners: Array) -> tuple[Image.Image, Array]:
     top, right, bottom, left = np.linalg.norm(_sides(corners), axis=1)
     width, height = round((top + bottom) / 2), round((left + right) / 2)
     flat = np.array([(0, 0), (width, 0), (width, height), (0, height)], np.float32)
@@ -149,4 +152,4 @@ def _cut_out(grey: Image.Image, corners: Array) -> Image.Image:
         flags=cv2.INTER_CUBIC,
         borderMode=cv2.BORDER_REPLICATE,
     )
-    return Image.fromarray(pixels)
+    return Image.fromarray(pixels), matrix

@@ -54,7 +54,7 @@ def spelt(*steps):
     texts = {(0,): "a", (0, 2): "b", (1, 3): "c"}
     alphabet = Alphabet({codes: Letter(text, "Han") for codes, text in texts.items()}, blank=4)
     odds = np.array([[step.get(code, 0) for code in range(5)] for step in steps])
-    return [(letter.text, sure) for letter, sure in alphabet.spell(odds)]
+    return [(letter.text, sure) for letter, sure, _ in alphabet.spell(odds)]
 
 
 def test_a_letter_whose_codes_begin_another_does_not_hide_it():

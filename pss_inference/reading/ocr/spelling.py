@@ -3,6 +3,7 @@
 import heapq
 from collections import Counter
 from collections.abc import Iterator, Mapping
+from itertools import groupby
 from typing import NamedTuple
 
 import numpy as np
@@ -12,6 +13,8 @@ from pss_inference.arrays import Array
 Codes = tuple[int, ...]
 
 _PATHS, _LEAST_ODDS = 8, 0.01  # The search keeps so many paths, and tries no code less likely.
+# So many other spellings are made, from so many changed steps, with this share of the best odds.
+_SPELLINGS, _CHANGES, _NEARLY = 24, 12, 0.02
 
 
 class Letter(NamedTuple):
@@ -19,6 +22,14 @@ class Letter(NamedTuple):
 
     text: str
     script: str  # Unicode's name for it. Digits and punctuation are "Common".
+
+
+class Spelt(NamedTuple):
+    """A letter that was read, the odds of its least likely code, and the step where it began."""
+
+    letter: Letter
+    sure: float
+    step: int
 
 
 class _Path(NamedTuple):
@@ -40,28 +51,57 @@ class Alphabet:
         self._beginnings = {codes[:end] for codes in letters for end in range(1, len(codes) + 1)}
         self.scripts = Counter(letter.script for letter in letters.values())
 
-    def spell(self, odds: Array) -> list[tuple[Letter, float]]:
-        """From (steps, codes), each letter with the odds of its least likely code."""
-        letters = [*self._letters_along(odds.argmax(1), odds)]
-        if any(codes not in self._letters for codes, _ in letters):
-            letters = [*self._letters_along(self._likeliest_spelling(odds), odds)]
-        return [(self._letters[codes], sure) for codes, sure in letters if codes in self._letters]
+    def spell(self, odds: Array) -> list[Spelt]:
+        """From (steps, codes)."""
+        found = [*self._letters_along(odds.argmax(1), odds)]
+        if any(codes not in self._letters for codes, _, _ in found):
+            found = [*self._letters_along(self._likeliest_spelling(odds), odds)]
+        letters = self._letters
+        return [Spelt(letters[codes], sure, step) for codes, sure, step in found if codes in letters]
 
-    def _letters_along(self, steps: Array, odds: Array) -> Iterator[tuple[Codes, float]]:
+    def other_spellings(self, odds: Array) -> Iterator[str]:
+        """Those that are nearly as likely as the likeliest, in order of likelihood."""
+        shares = odds / odds.max(1, keepdims=True)
+        steps, codes = np.nonzero((shares > _NEARLY) & (shares < 1))
+        changes = zip(shares[steps, codes].tolist(), steps.tolist(), codes.tolist(), strict=True)
+        likeliest = odds.argmax(1).tolist()
+        paths = [(1.0, likeliest)]
+        for share, step, code in sorted(changes, reverse=True)[:_CHANGES]:
+            paths += [
+                (likely * share, [*path[:step], code, *path[step + 1 :]])
+                for likely, path in paths
+                if likely * share > _NEARLY and path[step] == likeliest[step]
+            ]
+            paths = sorted(paths, reverse=True)[:_SPELLINGS]
+        runs = (tuple([code for code, _ in groupby(path) if code != self._blank]) for _, path in paths)
+        return filter(None, map(self._text, [*dict.fromkeys(runs)][1:]))
+
+    def _text(self, codes: Codes) -> str:
+        """Empty, unless they make whole letters."""
+        letters: list[Codes] = []
+        for code in codes:
+            if letters and (longer := (*letters[-1], code)) in self._beginnings:
+                letters[-1] = longer
+            else:
+                letters.append((code,))
+        is_whole = all(map(self._letters.__contains__, letters))
+        return "".join([self._letters[one].text for one in letters]) if is_whole else ""
+
+    def _letters_along(self, steps: Array, odds: Array) -> Iterator[tuple[Codes, float, int]]:
         runs = np.flatnonzero(np.diff(steps, prepend=-1))
         chances = np.maximum.reduceat(odds[np.arange(len(steps)), steps], runs)
         printed = steps[runs] != self._blank
         codes: Codes = ()
-        sure = 1.0
-        for code, chance in zip(
-            steps[runs][printed].tolist(), chances[printed].tolist(), strict=True
-        ):
+        sure, start = 1.0, 0
+        found = (one[printed].tolist() for one in (steps[runs], chances, runs))
+        for code, chance, step in zip(*found, strict=True):
             if codes and (*codes, code) not in self._beginnings:
-                yield codes, sure
+                yield codes, sure, start
                 codes, sure = (), 1.0
+            start = start if codes else step
             codes, sure = (*codes, code), min(sure, chance)
         if codes:
-            yield codes, sure
+            yield codes, sure, start
 
     def _likeliest_spelling(self, odds: Array) -> Array:
         """A code for each step, such that they make whole letters.

@@ -6,7 +6,6 @@ import re
 import subprocess
 from functools import cache
 from pathlib import Path
-from types import ModuleType
 from typing import TYPE_CHECKING
 
 from pss_inference.errors import PssError
@@ -58,21 +57,8 @@ def turn_by_shapes(page: "Image.Image", dpi: int) -> int | None:
     return int(found[1]) if found and float(found[2]) >= _SURE_ORIENTATION else None
 
 
-def _pytesseract() -> ModuleType:
-    """It is loaded on demand, since the default model has no use for it."""
-    import pytesseract
+def page_text(page: "Image.Image", languages: str) -> str:
+    import pytesseract  # On demand, since the default model has no use for it.
 
     os.environ.update(ONE_THREAD)
-    module: ModuleType = pytesseract
-    return module
-
-
-def page_text(page: "Image.Image", languages: str) -> str:
-    return str(_pytesseract().image_to_string(page, lang=languages))
-
-
-def invisible_text_pdf(page: "Image.Image", languages: str) -> bytes:
-    """A PDF of one page that holds only the words of a page at 300 dpi, each in its place."""
-    page.format = "PPM"  # pytesseract would spend a tenth of a second packing a PNG.
-    config = "--dpi 300 -c textonly_pdf=1"
-    return bytes(_pytesseract().image_to_pdf_or_hocr(page, languages, config))
+    return str(pytesseract.image_to_string(page, lang=languages))

@@ -1,4 +1,4 @@
-"""Tesseract's language files, of which pss takes the line recogniser's weights and alphabet.
+"""Tesseract's language files, of which pss takes the line recogniser and the list of words.
 
 The format has no specification. Each method of `_File` names the serialisers of Tesseract 5 whose
 output it reads.
@@ -14,9 +14,10 @@ import numpy as np
 
 from pss_inference.arrays import Array
 from pss_inference.errors import PssError
+from pss_inference.reading.ocr.dictionary import Dictionary
 from pss_inference.reading.ocr.spelling import Alphabet, Codes, Letter
 
-_NETWORK, _ALPHABET, _CODES = 17, 21, 22  # Places in the file's table of contents.
+_NETWORK, _WORDS, _ALPHABET, _CODES = 17, 19, 21, 22  # Places in the file's table of contents.
 _INT8, _OWN_RATES = 1, 64
 # The layers that hold no others, in every language that Tesseract 4 and 5 publish.
 _SHAPE = ["Input", "Convolve", "Tanh", "Maxpool", "SummLSTM", "LSTM", "LSTM", "LSTM", "Softmax"]
@@ -40,6 +41,11 @@ def read_language(path: Path) -> Language:
         return _File(path.read_bytes()).language()
     except (struct.error, ValueError, LookupError):
         raise PssError(f"{path}: not a line recogniser as Tesseract 4 and 5 publish them") from None
+
+
+def read_dictionary(path: Path) -> Dictionary:
+    """Of a file that `read_language` takes. It is empty if the file has none."""
+    return _File(path.read_bytes()).dictionary()
 
 
 class _File:
@@ -101,10 +107,23 @@ class _File:
         else:
             yield kind, self._take({"Input": "5i", "Convolve": "2i", "Maxpool": "2i"}[kind])
 
-    def _alphabet(self, blank: int) -> Alphabet:
-        """`UNICHARSET::save_to_string` for letters, and `UnicharCompress::Serialize` for codes."""
+    def _letters(self) -> list[str]:
+        """`UNICHARSET::save_to_string`: a row of fields for each letter."""
         self._seek(_ALPHABET)
-        rows = self._data[self._at : self._parts[_CODES]].decode().split("\n")[1:]
+        return self._data[self._at : self._parts[_CODES]].decode().split("\n")[1:]
+
+    def dictionary(self) -> Dictionary:
+        """`SquishedDawg::write_squished_dawg`."""
+        if self._parts[_WORDS] < 0:
+            return Dictionary(np.zeros(0, np.uint64), [])
+        letters = [row.split(" ")[0] for row in self._letters()]
+        self._seek(_WORDS)
+        _, size, edges = self._take("hii")
+        return Dictionary(self._array(edges, "<u8"), letters[:size])
+
+    def _alphabet(self, blank: int) -> Alphabet:
+        """`UnicharCompress::Serialize`: the codes of each letter."""
+        rows = self._letters()
         self._seek(_CODES)
         letters: dict[Codes, Letter] = {}
         for number, row in zip(range(self._number()), rows, strict=False):

@@ -1,0 +1,133 @@
+"""From a page's picture to its words."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from PIL import Image
+
+from pss_inference.arrays import Array
+from pss_inference.reading.ocr.direction import is_right_to_left
+from pss_inference.reading.ocr.tesseract import language_files
+from pss_inference.reading.ocr.word_reader import Word, WordReader, merit, read_line, word_reader
+from pss_inference.reading.paper import find_paper
+from pss_inference.reading.sheet import turn
+from pss_inference.reading.words.ink import ink_of, levelled, without_rules
+from pss_inference.reading.words.lines import Line, Shapes
+from pss_inference.reading.words.order import reading_order
+
+_SAMPLE_LINES, _SAMPLE_LENGTH = 4, 12  # What is read to find the way up. The length is in heights.
+_LEGIBLE, _MORE_LEGIBLE = 0.9, 0.2  # In merit: what is surely print, and what a turn must gain.
+_SIDEWAYS_GLYPHS = 6  # The least in a line that runs across the others.
+_SMALLEST = 14  # The height in pixels of a lone character. A smaller one is dirt.
+
+
+class PlacedLine(NamedTuple):
+    """Words along a baseline, whose tall letters are one unit high."""
+
+    words: list[Word]
+    # (3, 3): from units along and above the baseline, to shares of the page from its top left.
+    to_page: Array
+
+
+class _Read(NamedTuple):
+    line: Line
+    words: list[Word]
+
+
+def read_words(grey: Image.Image, languages: str) -> list[PlacedLine]:
+    """The lines of a page at about 300 dpi, in the order of reading, whichever way up it is."""
+    paper = find_paper(grey)
+    ink, to_paper, is_sideways = levelled(ink_of(np.asarray(paper.grey)))
+    shapes = Shapes.of(without_rules(ink))
+    readers = [*map(word_reader, language_files(languages))]
+    # The quarter turns from `ink`, each with its readers. Those of vertical writing take a column
+    # that has been turned anticlockwise.
+    across = [reader for reader in readers if not reader.is_vertical] or readers
+    ways = [(quarter_turns, across) for quarter_turns in range(4)]
+    if vertical := [reader for reader in readers if reader.is_vertical]:
+        ways.append((0 if is_sideways else 3, vertical))
+
+    lines = shapes.lines()
+    quarter_turns, chosen = _way_up(lines, [way for way in ways if not way[0] % 2])
+    if quarter_turns:
+        lines = shapes.turned(quarter_turns).lines()
+    read = [_read(line, chosen) for line in lines]
+    sideways = _read_sideways(shapes, read, [way for way in ways if way[0] % 2])
+    taken = {shape for one in sideways for shape in one.line.shapes.tolist()}
+    read = [one for one in read if _is_text(one) and taken.isdisjoint(one.line.shapes.tolist())]
+    upright = np.linalg.inv(shapes.turned(quarter_turns).to_page)
+    in_shares = np.diag([1 / grey.width, 1 / grey.height, 1])
+    to_page = in_shares @ np.linalg.inv(paper.from_image) @ to_paper
+    return [_placed(one, to_page) for one in (*_in_order(read, upright), *sideways)]
+
+
+_Way = tuple[int, Sequence[WordReader]]
+
+
+def _read(line: Line, readers: Sequence[WordReader]) -> _Read:
+    return _Read(line, read_line(line.picture, line.baseline, readers))
+
+
+def _way_up(lines: list[Line], ways: list[_Way]) -> _Way:
+    """The first, unless the longest lines read much better in another."""
+    longest = sorted(lines, key=lambda line: -line.glyphs)[:_SAMPLE_LINES]
+    samples = [line.picture[:, : _SAMPLE_LENGTH * len(line.picture)] for line in longest]
+
+    def legibility(way: _Way) -> float:
+        quarter_turns, readers = way
+        turned = [turn(sample, quarter_turns) for sample in samples]
+        return max(merit([word for one in turned for word in reader.read(one, 0)]) for reader in readers)
+
+    if (usual := legibility(ways[0])) >= _LEGIBLE:
+        return ways[0]
+    best, way = max(((legibility(way), way) for way in ways[1:]), key=lambda pair: pair[0])
+    return way if best > usual + _MORE_LEGIBLE else ways[0]
+
+
+def _read_sideways(shapes: Shapes, read: list[_Read], ways: list[_Way]) -> list[_Read]:
+    """Lines that run across the others, as in a margin, from the shapes that made no words."""
+    spare = [line.shapes for line, words in read if line.picture.shape[1] < 2 * len(line.picture)]
+    among = np.concatenate([np.zeros(0, int), *spare])
+    found = [
+        _Read(line, words)
+        for quarter_turns, readers in ways
+        for line in shapes.turned(quarter_turns).lines(among, _SIDEWAYS_GLYPHS)
+        if merit(words := readers[0].read(line.picture, line.baseline)) >= _LEGIBLE
+        and sum(len(word.text) for word in words if len(word.text) > 2) >= _SIDEWAYS_GLYPHS
+    ]
+    kept: list[_Read] = []
+    for one in sorted(found, key=lambda one: -merit(one.words)):
+        if not any(np.isin(one.line.shapes, other.line.shapes).any() for other in kept):
+            kept.append(one)
+    return kept
+
+
+def _is_text(read: _Read) -> bool:
+    """Pictures, handwriting and dirt read as unsure scraps."""
+    line, words = read
+    if line.glyphs <= 2 and len(line.picture) < _SMALLEST:
+        return False
+    return any(
+        word.sure > 0.9 or (word.sure > 0.5 and any(map(str.isalnum, word.text))) or (word.is_plausible and len(word.text) > 3)
+        for word in words
+    )
+
+
+def _in_order(read: list[_Read], upright: Array) -> list[_Read]:
+    boxes = np.array([_box(one.line, upright) for one in read]).reshape(-1, 4)
+    if is_right_to_left("".join(word.text for one in read for word in one.words)):
+        boxes = boxes[:, [2, 1, 0, 3]] * (-1, 1, -1, 1)
+    return [read[index] for index in reading_order(boxes)]
+
+
+def _box(line: Line, upright: Array) -> Array:
+    height, width = line.picture.shape
+    return np.ravel((upright @ line.to_page @ [[0, width], [0, height], [1, 1]])[:2].T)
+
+
+def _placed(read: _Read, to_page: Array) -> PlacedLine:
+    line, words = read
+    unit = max(line.baseline, 0.7 * len(line.picture))
+    words = [word._replace(left=word.left / unit, right=word.right / unit) for word in words]
+    return PlacedLine(words, to_page @ line.to_page @ [[unit, 0, 0], [0, -unit, unit], [0, 0, 1]])
