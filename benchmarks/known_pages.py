@@ -18,11 +18,17 @@ _WIDTH, _HEIGHT, _MARGIN = 612, 792, 60  # Lengths are points.
 Face = tuple[str, str]  # A regular font and its bold.
 
 TUNING_FACES = [
-    *((f"Liberation{name}-Regular.ttf", f"Liberation{name}-Bold.ttf") for name in ("Serif", "Sans", "Mono")),
+    *(
+        (f"Liberation{name}-Regular.ttf", f"Liberation{name}-Bold.ttf")
+        for name in ("Serif", "Sans", "Mono")
+    ),
     *((f"DejaVu{name}.ttf", f"DejaVu{name}-Bold.ttf") for name in ("Serif", "Sans")),
 ]
 REPORTING_FACES = [
-    *((f"Nimbus{name}-Regular.otf", f"Nimbus{name}-Bold.otf") for name in ("Roman", "Sans", "MonoPS")),
+    *(
+        (f"Nimbus{name}-Regular.otf", f"Nimbus{name}-Bold.otf")
+        for name in ("Roman", "Sans", "MonoPS")
+    ),
     *((f"{name}-Roman.otf", f"{name}-Bold.otf") for name in ("C059", "P052")),
     ("URWBookman-Light.otf", "URWBookman-Demi.otf"),
     ("URWGothic-Book.otf", "URWGothic-Demi.otf"),
@@ -59,7 +65,9 @@ class _Sheet:
     def length(self, text: str, size: float, bold: bool = False) -> float:
         return self._font(size, bold).getlength(text) * 72 / _DPI
 
-    def write(self, text: str, x: float, y: float, size: float, bold: bool = False, ink: int = 0) -> None:
+    def write(
+        self, text: str, x: float, y: float, size: float, bold: bool = False, ink: int = 0
+    ) -> None:
         for word in text.split():
             place, font = (x * _DPI / 72, y * _DPI / 72), self._font(size, bold)
             self._draw.text(place, word, ink, font, "ls")
@@ -108,7 +116,14 @@ class _Sheet:
 
 def _letter(sheet: _Sheet) -> None:
     size, faker = sheet.rng.uniform(9.5, 12), sheet.faker
-    lines = [faker.name(), *faker.address().splitlines(), "", sheet.date(), "", f"Dear {faker.name()},"]
+    lines = [
+        faker.name(),
+        *faker.address().splitlines(),
+        "",
+        sheet.date(),
+        "",
+        f"Dear {faker.name()},",
+    ]
     for row, line in enumerate(lines):
         sheet.write(line, _MARGIN, 120 + 1.25 * size * row, size)
     sheet.prose(_MARGIN, 240, _WIDTH - _MARGIN, 600, size)
@@ -117,7 +132,11 @@ def _letter(sheet: _Sheet) -> None:
 
 
 def _columns(sheet: _Sheet, sizes: tuple[float, float] = (8.5, 10.5), bottom: int = 600) -> None:
-    count, gutter, size = sheet.rng.choice((2, 2, 3)), sheet.rng.uniform(12, 24), sheet.rng.uniform(*sizes)
+    count, gutter, size = (
+        sheet.rng.choice((2, 2, 3)),
+        sheet.rng.uniform(12, 24),
+        sheet.rng.uniform(*sizes),
+    )
     pitch = (_WIDTH - 2 * _MARGIN + gutter) / count
     for left in _MARGIN + pitch * np.arange(count):
         sheet.prose(left, 110, left + pitch - gutter, bottom, size)
@@ -130,7 +149,10 @@ def _small_print(sheet: _Sheet) -> None:
 
 def _table(sheet: _Sheet) -> None:
     rng, faker, size = sheet.rng, sheet.faker, sheet.rng.uniform(7.5, 10)
-    edges, pitch = [_MARGIN, 130, 205, 390, 425, 485, _WIDTH - _MARGIN], size * rng.uniform(1.5, 2.1)
+    edges, pitch = (
+        [_MARGIN, 130, 205, 390, 425, 485, _WIDTH - _MARGIN],
+        size * rng.uniform(1.5, 2.1),
+    )
     style, is_head_dark = rng.choice(("grid", "rules", "stripes", "plain")), rng.random() < 0.4
     rows = [["Date", "Item", "Description", "Qty", "Price", "Total"]]
     for _ in range(24):
@@ -171,7 +193,9 @@ def known_page(kind: str, faces: Sequence[Face], seed: int) -> KnownPage:
     dpi, degrees = rng.choice((200, 300)), rng.gauss(0, 0.8)
 
     def tilt(per_inch: int) -> Array:
-        return cv2.getRotationMatrix2D((_WIDTH * per_inch / 144, _HEIGHT * per_inch / 144), degrees, 1)
+        return cv2.getRotationMatrix2D(
+            (_WIDTH * per_inch / 144, _HEIGHT * per_inch / 144), degrees, 1
+        )
 
     grey = cv2.warpAffine(np.asarray(sheet.image), tilt(_DPI), sheet.image.size, borderValue=(255,))
     grey = cv2.GaussianBlur(grey, (0, 0), rng.uniform(0.6, 1.3))

@@ -1,6 +1,7 @@
 """Words as PDF text that can be found, selected and copied, and that draws nothing."""
 
 import io
+import math
 import unicodedata
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cache
@@ -16,7 +17,7 @@ from pss_inference.reading.words.page import PlacedLine
 
 _FONT = "PssInvisible"
 _EM, _ASCENT, _DESCENT, _WIDTH = 1000, 780, -220, 500
-_LAST_SPACE = 0.2  # Heights. It parts a table's cell from the next.
+_SPACE = 0.25  # The least, in heights of a line. Poppler would join words that are much closer.
 _MAP_BLOCK = 100  # The most entries that one block of a character map may have.
 
 
@@ -51,18 +52,33 @@ def _shown_area(page: pikepdf.Page) -> pikepdf.Rectangle:
 
 
 def _operators(line: PlacedLine, to_points: Array, codes: Mapping[int, str]) -> Iterator[str]:
-    """Each word is stretched to its print, and each space to its gap."""
+    """Each word is stretched to its print, and each space to its gap.
+
+    Words lie square to the page, and follow a slanting line in steps, since Poppler cuts a
+    slanting word in two.
+    """
     edges = [edge for word in line.words for edge in (word.left, word.right)]
-    along = [(x, 0, 1) for x in (*edges, edges[-1] + _LAST_SPACE)]
+    edges.append(edges[-1] + _SPACE)
+    for end in range(1, len(edges), 2):
+        edges[end] = max(min(edges[end], edges[end + 1] - _SPACE), edges[end - 1] + _SPACE)
+    along = [(x, 0, 1) for x in edges]
     points = np.array([(edges[0], 1, 1), *along]) @ (to_points @ line.to_page).T
-    top, start, *_, end = points = points[:, :2] / points[:, 2:]
-    cos, sin = (end - start) / np.hypot(*(end - start))
-    size = float(np.hypot(*(top - start))) * _EM / _ASCENT
-    yield f"{cos:.4f} {sin:.4f} {-sin:.4f} {cos:.4f} {start[0]:.2f} {start[1]:.2f} Tm /F {size:.2f} Tf"
+    top, points = points[0, :2] / points[0, 2], points[1:, :2] / points[1:, 2:]
+    size = math.dist(top, points[0]) * _EM / _ASCENT
+    angle = round(math.atan2(*(points[-1] - points[0])[::-1]) / (math.pi / 2)) * math.pi / 2
+    cos, sin = round(math.cos(angle)), round(math.sin(angle))
+    middles = (points[:-1] + points[1:]) / 2
+    # The last space is level with the first word. If it were level with the start of the next
+    # line, PDFium would shuffle the two lines together.
+    middles[-1] = middles[0]
+    origins = np.where((cos, sin), points[:-1], middles)
+    lengths = np.diff(points @ (cos, sin)).tolist()
+    yield f"/F {size:.2f} Tf"
     texts = (text for word in line.words for text in (word.text, " "))
-    for text, length in zip(texts, np.diff(points[1:] @ (cos, sin)).tolist(), strict=True):
+    for text, (x, y), length in zip(texts, origins.tolist(), lengths, strict=True):
         stretch = max(100 * length * _EM / (size * sum(map(_width, text))), 1)
-        yield f"{stretch:.1f} Tz <{text.translate(codes)}> Tj"
+        place = f"{cos} {sin} {-sin} {cos} {x:.2f} {y:.2f} Tm"
+        yield f"{place} {stretch:.1f} Tz <{text.translate(codes)}> Tj"
 
 
 @cache
@@ -109,7 +125,9 @@ def _unicode_map(letters: Sequence[str]) -> Iterator[str]:
     yield "/CIDSystemInfo << /Registry (Adobe) /Ordering (UCS) /Supplement 0 >> def"
     yield "/CMapName /Adobe-Identity-UCS def /CMapType 2 def"
     yield "1 begincodespacerange <0000> <ffff> endcodespacerange"
-    entries = [f"<{code:04x}> <{one.encode('utf-16-be').hex()}>" for code, one in enumerate(letters, 1)]
+    entries = [
+        f"<{code:04x}> <{one.encode('utf-16-be').hex()}>" for code, one in enumerate(letters, 1)
+    ]
     for first in range(0, len(entries), _MAP_BLOCK):
         block = entries[first : first + _MAP_BLOCK]
         yield from (f"{len(block)} beginbfchar", *block, "endbfchar")

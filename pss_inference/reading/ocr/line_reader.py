@@ -12,7 +12,7 @@ from pss_inference.arrays import Array
 from pss_inference.reading.ocr.direction import in_reading_order
 from pss_inference.reading.ocr.recogniser import INPUT, build_recogniser
 from pss_inference.reading.ocr.spelling import Letter
-from pss_inference.reading.ocr.tesseract import language_files
+from pss_inference.reading.ocr.tesseract import VERTICAL, language_files
 from pss_inference.reading.ocr.traineddata import read_language
 from pss_inference.reading.settings import LANGUAGES
 
@@ -29,10 +29,6 @@ class Text(NamedTuple):
     confidence: int  # From 0 to 100.
 
 
-def _is_vertical(file: Path) -> bool:
-    return file.stem.endswith("_vert")
-
-
 def _starts_word(letter: Letter) -> bool:
     return letter.text == " " or letter.script in UNSPACED
 
@@ -43,7 +39,7 @@ class Recogniser:
     def __init__(self, file: Path) -> None:
         language = read_language(file)
         self._session, self._height = build_recogniser(language), language.height
-        self.alphabet, self.is_vertical = language.alphabet, _is_vertical(file)
+        self.alphabet = language.alphabet
         scripts = self.alphabet.scripts
         self.is_latin = sum(scripts[name] for name in scripts.keys() - _LATIN) < _STRAY_LETTERS
 
@@ -81,7 +77,7 @@ class LineReader:
     def __init__(self, languages: str) -> None:
         # A language for vertical text is trained on columns laid on their side, so it would read
         # best of all on a page that is turned the wrong way.
-        files = [file for file in language_files(languages) if not _is_vertical(file)]
+        files = [file for file in language_files(languages) if not file.stem.endswith(VERTICAL)]
         self._recognisers = [*map(load_recogniser, files or language_files(LANGUAGES))]
         self.is_latin = bool(files) and all(one.is_latin for one in self._recognisers)
 

@@ -57,7 +57,9 @@ class Alphabet:
         if any(codes not in self._letters for codes, _, _ in found):
             found = [*self._letters_along(self._likeliest_spelling(odds), odds)]
         letters = self._letters
-        return [Spelt(letters[codes], sure, step) for codes, sure, step in found if codes in letters]
+        return [
+            Spelt(letters[codes], sure, step) for codes, sure, step in found if codes in letters
+        ]
 
     def other_spellings(self, odds: Array) -> Iterator[str]:
         """Those that are nearly as likely as the likeliest, in order of likelihood."""
@@ -73,7 +75,9 @@ class Alphabet:
                 if likely * share > _NEARLY and path[step] == likeliest[step]
             ]
             paths = sorted(paths, reverse=True)[:_SPELLINGS]
-        runs = (tuple([code for code, _ in groupby(path) if code != self._blank]) for _, path in paths)
+        runs = (
+            tuple([code for code, _ in groupby(path) if code != self._blank]) for _, path in paths
+        )
         return filter(None, map(self._text, [*dict.fromkeys(runs)][1:]))
 
     def _text(self, codes: Codes) -> str:

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from PIL import Image
 
 ONE_THREAD = {"OMP_THREAD_LIMIT": "1"}  # Every core has a process of its own.
+VERTICAL = "_vert"  # It ends the name of a language that is written in columns.
 _ORIENTATION = "osd"  # The file for telling the way up, which is listed among the languages.
 _SURE_ORIENTATION = 7  # Tesseract's own `min_orientation_margin`.
 

@@ -12,11 +12,13 @@ import numpy as np
 from pss_inference.arrays import Array
 from pss_inference.reading.ocr.line_reader import UNSPACED, load_recogniser
 from pss_inference.reading.ocr.spelling import Spelt
+from pss_inference.reading.ocr.tesseract import VERTICAL, language_files
 from pss_inference.reading.ocr.traineddata import read_dictionary
 
 _INK = 100
 _SHARPENING = 0.6  # Small print is softened by each resampling, and its letters run together.
 _SURE = 0.9
+_SQUARE = UNSPACED - {"Thai"}  # Thai has spaces between its phrases.
 _PLAUSIBLE = 0.3  # What being in the dictionary adds to a word's odds, against another reading.
 # Lengths are heights of the line. The network sees punctuation in any wider margin at its ends.
 _END_MARGIN, _DESCENT = 0.11, 0.25
@@ -38,9 +40,11 @@ class WordReader:
 
     def __init__(self, file: Path) -> None:
         self._recogniser, self._dictionary = load_recogniser(file), read_dictionary(file)
-        self.is_vertical = self._recogniser.is_vertical
+        self.is_vertical = file.stem.endswith(VERTICAL)
 
-    def read(self, picture: Array, baseline: float, margins: tuple[float, float] = _MARGINS) -> list[Word]:
+    def read(
+        self, picture: Array, baseline: float, margins: tuple[float, float] = _MARGINS
+    ) -> list[Word]:
         """`picture` has ink as 255 on 0, and no margin. `baseline` is measured from its top."""
         height, width = picture.shape
         full = max(height, round(baseline * (1 + _DESCENT)))  # Capitals are no larger for it.
@@ -70,12 +74,24 @@ class WordReader:
         return Word(plausible or text, left, right, min(sure), bool(plausible))
 
 
-word_reader = cache(WordReader)
+@cache
+def word_readers(languages: str) -> list[WordReader]:
+    """As in Tesseract, a language brings its file for vertical writing, if that is installed."""
+    files = language_files(languages)
+    vertical = filter(Path.exists, (file.with_stem(file.stem + VERTICAL) for file in files))
+    return [*map(WordReader, dict.fromkeys([*files, *vertical]))]
 
 
 def _split(letters: list[Spelt]) -> list[list[Spelt]]:
-    groups = groupby(letters, lambda one: one.letter.text == " ")
-    return [[*word] for is_space, word in groups if not is_space]
+    """At its spaces, except those that the network sees between Chinese or Japanese letters."""
+    words: list[list[Spelt]] = []
+    for is_space, group in groupby(letters, lambda one: one.letter.text == " "):
+        if not is_space:
+            word = [*group]
+            if not (words and {words[-1][-1].letter.script, word[0].letter.script} <= _SQUARE):
+                words.append([])
+            words[-1] += word
+    return words
 
 
 def _widest_gaps(picture: Array, spans: Array) -> Iterator[tuple[int, int]]:

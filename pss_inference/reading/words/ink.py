@@ -15,6 +15,7 @@ _PALEST = 30  # On a page that has no darker print.
 _BROADEST_STROKE = 44
 _MOST_SKEW = 15  # Degrees.
 _PANEL = 120, 32  # The least width and height of a dark ground with light print on it.
+_TALLEST_ON_PANEL = 160
 _RULE_ACROSS, _RULE_DOWN = 240, 64  # A word in Arabic or Devanagari has a long stroke across it.
 _LARGE_LETTER = 48, 400  # The heights of those whose stems could be taken for rules.
 
@@ -39,7 +40,9 @@ def find_patches(black: Array) -> tuple[Array, Array, Array]:
     patch, sides = labels[y, start], np.zeros((4, count), int)
     sides[:2, 1:] = max(black.shape)
     extremes = np.minimum, np.minimum, np.maximum, np.maximum
-    for side, extreme, values in zip(sides, extremes, (start, y, start + lengths, y + 1), strict=True):
+    for side, extreme, values in zip(
+        sides, extremes, (start, y, start + lengths, y + 1), strict=True
+    ):
         extreme.at(side, patch, values)
     sides[2:] -= sides[:2]
     return labels, sides.T, np.bincount(patch, lengths, count)
@@ -63,12 +66,14 @@ def _invert_panels(grey: Array) -> None:
     # Only a panel has long solid rows above and below its print, which closing then joins.
     width, height = (side // 4 for side in _PANEL)
     solid = cv2.morphologyEx(dark, cv2.MORPH_OPEN, _box(width, 1))
-    filled = cv2.morphologyEx(cv2.morphologyEx(dark, cv2.MORPH_CLOSE, _box(5, 5)), cv2.MORPH_OPEN, _box(width, height))
+    between = cv2.morphologyEx(solid, cv2.MORPH_CLOSE, _box(1, _TALLEST_ON_PANEL // 4))
+    filled = between & cv2.morphologyEx(dark, cv2.MORPH_CLOSE, _box(7, 7))
+    filled = cv2.morphologyEx(filled, cv2.MORPH_OPEN, _box(width, height))
     for outline in cv2.findContours(filled, cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)[0]:
         x, y, w, h = cv2.boundingRect(outline)
         inside = cv2.drawContours(np.zeros((h, w), np.uint8), [outline], 0, 1, -1, offset=(-x, -y))
         box, within = np.s_[y : y + h, x : x + w], inside > 0
-        if dark[box][within].mean() > 0.6 and solid[box][within].mean() > 0.3:
+        if dark[box][within].mean() > 0.65:
             panel = grey[4 * y : 4 * (y + h), 4 * x : 4 * (x + w)]
             inside = cv2.resize(inside, panel.shape[::-1], interpolation=cv2.INTER_NEAREST)
             lighter = cv2.subtract(panel, np.array(np.median(small[box][within])))
@@ -85,8 +90,14 @@ def levelled(ink: Array) -> tuple[Array, Array, bool]:
     half = black_and_white(shrink(ink, ink.shape[1] // 2, ink.shape[0] // 2))
     glyphs = _glyphs(half)
     # Lines run the way in which a little smearing leaves fewer patches.
-    reach, small = round(np.median(glyphs[:, 2:].max(1)) / 4) + 1 if len(glyphs) else 1, black_and_white(quarter(ink))
-    across, down = (cv2.connectedComponents(cv2.dilate(small, np.ones(box, np.uint8)))[0] for box in ((1, reach), (reach, 1)))
+    reach, small = (
+        round(np.median(glyphs[:, 2:].max(1)) / 4) + 1 if len(glyphs) else 1,
+        black_and_white(quarter(ink)),
+    )
+    across, down = (
+        cv2.connectedComponents(cv2.dilate(small, np.ones(box, np.uint8)))[0]
+        for box in ((1, reach), (reach, 1))
+    )
     is_sideways = down < 0.8 * across
     degrees = skew(_glyphs(turn(half, 3)) if is_sideways else glyphs, _MOST_SKEW) + 90 * is_sideways
     if not degrees:
@@ -107,11 +118,15 @@ def _glyphs(half: Array) -> Array:
 def without_rules(ink: Array) -> Array:
     """The page must be level."""
     black = black_and_white(ink)
-    rules = _rules(black, _RULE_ACROSS) | cv2.transpose(_rules(cv2.transpose(black), _RULE_DOWN))
+    down = cv2.transpose(_rules(cv2.transpose(black), _RULE_DOWN))
+    # The ragged edge of a rule that runs down would read as punctuation.
+    rules = _rules(black, _RULE_ACROSS) | cv2.dilate(down, _box(3, 1))
     _, boxes, area = find_patches(black_and_white(quarter(black)))
     _, _, width, height = boxes.T
     is_large = (4 * height > _LARGE_LETTER[0]) & (4 * height < _LARGE_LETTER[1])
-    is_letter = is_large & (area > 0.28 * width * height) & (height < 12 * width) & (width < 4 * height)
+    is_letter = (
+        is_large & (area > 0.28 * width * height) & (height < 12 * width) & (width < 4 * height)
+    )
     for x, y, w, h in 4 * boxes[is_letter]:
         rules[max(y - 4, 0) : y + h + 4, max(x - 4, 0) : x + w + 4] = 0
     return cv2.subtract(ink, rules)

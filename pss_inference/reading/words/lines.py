@@ -14,6 +14,7 @@ from pss_inference.reading.words.ink import black_and_white, find_patches
 
 _SPECK = 4  # An area under this is dust, or what is left of a thin stroke.
 _SHORTEST, _TALLEST = 8, 400  # Of a glyph. A shorter shape is a dot or a dash.
+_LONGEST_DASH = 80  # A dash, like the Chinese for "one", joins the glyphs beside it.
 _REACH = 0.8  # Heights to either side, within which glyphs join into a line.
 _CELL = 4  # The width of the cells of the grid on which they are joined.
 _TOO_TALL = 1.9  # Times a line's tall letters: a logo, a signature, or letters of two lines.
@@ -52,7 +53,9 @@ class Shapes:
         boxes = np.column_stack([len(self.ink) - top - height, left, height, width])
         back = self.to_page @ [[0, 1, 0], [-1, 0, len(self.ink)], [0, 0, 1]]
         ink, labels = np.rot90(self.ink, -1), np.rot90(self.labels, -1)
-        return replace(self, ink=ink, labels=labels, boxes=boxes, to_page=back).turned(quarter_turns - 1)
+        return replace(self, ink=ink, labels=labels, boxes=boxes, to_page=back).turned(
+            quarter_turns - 1
+        )
 
     def lines(self, among: Array | None = None, least_glyphs: int = 1) -> list[Line]:
         """The largest first. `among` has the rows of the shapes to use, if not all."""
@@ -61,7 +64,8 @@ class Shapes:
         if among is not None:
             is_print &= np.isin(np.arange(len(height)), among)
         is_glyph = is_print & (height >= _SHORTEST) & (self.areas >= 14)
-        runs, is_tall = self._runs(is_glyph), np.zeros_like(is_glyph)
+        is_dash = is_print & ~is_glyph & (width >= _SHORTEST) & (width <= _LONGEST_DASH)
+        runs, is_tall = self._runs(is_glyph, is_dash), np.zeros_like(is_glyph)
         for run in (run for run in runs if len(run) >= 5):
             letters = _rank(height[run], 0.8)
             is_tall[run] = height[run] > _TOO_TALL * letters
@@ -69,20 +73,22 @@ class Shapes:
                 is_print[shape] = not self._is_frame(shape)
         if is_tall.any() or not is_print[is_glyph].all():
             is_glyph &= is_print
-            runs = self._runs(is_glyph & ~is_tall) + self._runs(is_glyph & is_tall)
+            runs = self._runs(is_glyph & ~is_tall, is_dash) + self._runs(
+                is_glyph & is_tall, is_dash
+            )
         # A line shows whatever of these lies within it, since they may hold parts of its letters.
         is_shared = (self.areas < _SPECK) | (height > _TALLEST) | (is_tall & is_print)
         is_shared[0] = False
         found = self._with_marks([run for run in runs if len(run) >= least_glyphs], is_print)
         return [self._cut_out(glyphs, marks, is_shared) for glyphs, marks in found]
 
-    def _runs(self, is_glyph: Array) -> list[Array]:
+    def _runs(self, is_glyph: Array, is_dash: Array) -> list[Array]:
         """Glyphs that stand side by side. Each one's middle is widened, and joins what it meets."""
-        glyphs = np.flatnonzero(is_glyph)
-        if not len(glyphs):
+        if not is_glyph.any():
             return []
-        left, top, width, height = self.boxes[glyphs].T
-        wider = (_REACH * np.clip(height, min(np.median(height), 30), 100)).astype(int)
+        shapes, usual = np.flatnonzero(is_glyph | is_dash), np.median(self.boxes[is_glyph, 3])
+        left, top, width, height = self.boxes[shapes].T
+        wider = (_REACH * np.clip(height, min(usual, 30) * is_glyph[shapes], 100)).astype(int)
         middle, half = top + height // 2, np.minimum(height // 4, np.maximum(height // 8, 10))
         grid = np.zeros((self.ink.shape[0] // 2 + 1, self.ink.shape[1] // _CELL + 1), np.uint8)
         across = (left - wider).clip(0) // _CELL, (left + width + wider) // _CELL + 1
@@ -90,6 +96,7 @@ class Shapes:
         for x0, x1, y0, y1 in np.column_stack([*across, *down]).tolist():
             grid[y0:y1, x0:x1] = 1
         labels = cv2.connectedComponents(grid, connectivity=4)[1][middle // 2, left // _CELL]
+        glyphs, labels = shapes[is_glyph[shapes]], labels[is_glyph[shapes]]
         order = np.argsort(labels, kind="stable")
         return np.split(glyphs[order], np.flatnonzero(np.diff(labels[order])) + 1)
 

@@ -8,8 +8,7 @@ from PIL import Image
 
 from pss_inference.arrays import Array
 from pss_inference.reading.ocr.direction import is_right_to_left
-from pss_inference.reading.ocr.tesseract import language_files
-from pss_inference.reading.ocr.word_reader import Word, WordReader, merit, read_line, word_reader
+from pss_inference.reading.ocr.word_reader import Word, WordReader, merit, read_line, word_readers
 from pss_inference.reading.paper import find_paper
 from pss_inference.reading.sheet import turn
 from pss_inference.reading.words.ink import ink_of, levelled, without_rules
@@ -40,7 +39,7 @@ def read_words(grey: Image.Image, languages: str) -> list[PlacedLine]:
     paper = find_paper(grey)
     ink, to_paper, is_sideways = levelled(ink_of(np.asarray(paper.grey)))
     shapes = Shapes.of(without_rules(ink))
-    readers = [*map(word_reader, language_files(languages))]
+    readers = word_readers(languages)
     # The quarter turns from `ink`, each with its readers. Those of vertical writing take a column
     # that has been turned anticlockwise.
     across = [reader for reader in readers if not reader.is_vertical] or readers
@@ -77,7 +76,9 @@ def _way_up(lines: list[Line], ways: list[_Way]) -> _Way:
     def legibility(way: _Way) -> float:
         quarter_turns, readers = way
         turned = [turn(sample, quarter_turns) for sample in samples]
-        return max(merit([word for one in turned for word in reader.read(one, 0)]) for reader in readers)
+        return max(
+            merit([word for one in turned for word in reader.read(one, 0)]) for reader in readers
+        )
 
     if (usual := legibility(ways[0])) >= _LEGIBLE:
         return ways[0]
@@ -87,19 +88,24 @@ def _way_up(lines: list[Line], ways: list[_Way]) -> _Way:
 
 def _read_sideways(shapes: Shapes, read: list[_Read], ways: list[_Way]) -> list[_Read]:
     """Lines that run across the others, as in a margin, from the shapes that made no words."""
-    spare = [line.shapes for line, words in read if line.picture.shape[1] < 2 * len(line.picture)]
-    among = np.concatenate([np.zeros(0, int), *spare])
+    merits = np.full(len(shapes.boxes), np.nan)  # Of the best reading of each spare shape.
+    for line, words in read:
+        if line.picture.shape[1] < 2 * len(line.picture):
+            merits[line.shapes] = merit(words)
+    spare = np.flatnonzero(~np.isnan(merits))
+    if len(spare) < _SIDEWAYS_GLYPHS:
+        return []
     found = [
-        _Read(line, words)
+        _Read(line, readers[0].read(line.picture, line.baseline))
         for quarter_turns, readers in ways
-        for line in shapes.turned(quarter_turns).lines(among, _SIDEWAYS_GLYPHS)
-        if merit(words := readers[0].read(line.picture, line.baseline)) >= _LEGIBLE
-        and sum(len(word.text) for word in words if len(word.text) > 2) >= _SIDEWAYS_GLYPHS
+        for line in shapes.turned(quarter_turns).lines(spare, _SIDEWAYS_GLYPHS)
     ]
-    kept: list[_Read] = []
-    for one in sorted(found, key=lambda one: -merit(one.words)):
-        if not any(np.isin(one.line.shapes, other.line.shapes).any() for other in kept):
-            kept.append(one)
+    kept = []
+    for line, words in sorted(found, key=lambda one: -merit(one.words)):
+        is_wordy = sum(len(word.text) for word in words if len(word.text) > 2) >= _SIDEWAYS_GLYPHS
+        if is_wordy and merit(words) > max(merits[line.shapes].mean(), _LEGIBLE):
+            merits[line.shapes] = np.inf
+            kept.append(_Read(line, words))
     return kept
 
 
@@ -109,7 +115,9 @@ def _is_text(read: _Read) -> bool:
     if line.glyphs <= 2 and len(line.picture) < _SMALLEST:
         return False
     return any(
-        word.sure > 0.9 or (word.sure > 0.5 and any(map(str.isalnum, word.text))) or (word.is_plausible and len(word.text) > 3)
+        word.sure > 0.9
+        or (word.sure > 0.5 and any(map(str.isalnum, word.text)))
+        or (word.is_plausible and len(word.text) > 3)
         for word in words
     )
 
