@@ -4,6 +4,7 @@ import math
 import tempfile
 from contextlib import ExitStack
 from pathlib import Path
+from typing import cast
 
 import numpy as np
 import pikepdf
@@ -11,11 +12,10 @@ from PIL import Image, ImageDraw
 
 from pss_inference.page_data import Unanalysed
 from pss_inference.pdf.invisible_text import lay_over
-from pss_inference.reading.words.page import read_words
+from pss_inference.reading.words.page import COARSEST, FINEST, read_words
 from pss_inference.scans.originals import Draft
 from pss_inference.scans.pdf_pages import PdfPage, PdfScan
 
-_PIXELS = 2550 * 3300  # Letter paper at 300 dpi.
 _LONGEST = 50  # Widths. A longer strip is given no more pixels along it.
 _MARGIN = 4  # Pixels around a box of text, which its glyphs' soft edges reach into.
 _SMALLEST_SCAN = 0.25  # As a share of the page. A smaller picture beside text is an illustration.
@@ -44,20 +44,27 @@ def add_text(draft: Draft, languages: str, sources: ExitStack) -> tuple[bool, li
     return bool(found), failures
 
 
-def _long_side(page: pikepdf.Page) -> int:
-    """In pixels. A page's stated size may be arbitrary, so its shape alone decides."""
+def _long_side(page: pikepdf.Page) -> float:
+    """In pixels: those of the scan, if it has a usual number, since resampling blurs small print.
+
+    A page's stated size may be arbitrary, so its shape alone counts.
+    """
     area = pikepdf.Rectangle(page.cropbox)
-    short, long = sorted((area.width, area.height))
-    return round(math.sqrt(_PIXELS * min(long / short, _LONGEST)))
+    shape = max(area.width, area.height) / min(area.width, area.height)
+    for picture in page.get_images().values():
+        short, long = sorted((int(picture.Width), int(picture.Height)))
+        if COARSEST <= short * long <= FINEST and math.isclose(long / short, shape, rel_tol=0.01):
+            return long - 0.01  # PDFium's sides are rounded up.
+    return math.sqrt(FINEST * min(shape, _LONGEST))
 
 
-def _print_without_text(page: PdfPage, long_side: int) -> Image.Image | None:
+def _print_without_text(page: PdfPage, long_side: float) -> Image.Image | None:
     """A scan may have a little real text, such as a stamp. It is hidden, lest OCR double it."""
-    if not page.has_text:
-        return page.grey(long_side)
-    if page.has_invisible_text or page.share_of_pictures < _SMALLEST_SCAN:
+    if page.has_text and (page.has_invisible_text or page.share_of_pictures < _SMALLEST_SCAN):
         return None
-    grey = page.grey(long_side)
+    grey = page.grey(cast(int, long_side))
+    if not page.has_text:
+        return grey
     paper = int(np.median(np.asarray(grey.reduce(8))))
     ink, draw = _ink(grey, paper), ImageDraw.Draw(grey)
     for box in page.text_boxes():

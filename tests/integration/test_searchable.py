@@ -94,11 +94,12 @@ def test_words_lie_on_their_print_however_the_page_is_turned(searchable, anticlo
 def test_a_cropped_page_keeps_its_picture_and_its_bytes_do_not_vary(searchable):
     scan = page_of([*LINES, "", "", "", "", "Cropped away"]).rotate(90, expand=True)
     with pikepdf.open(io.BytesIO(saved(scan, "PDF", resolution=200))) as source:
-        source.pages[0].CropBox, source.pages[0].Rotate = [60, 40, 350, 700], 90
+        source.pages[0].CropBox, source.pages[0].Rotate = [60, 40, 350, 640], 90
         source.save(cropped := io.BytesIO())
         pictures = [one.read_raw_bytes() for one in source.pages[0].get_images().values()]
     first = searchable(cropped.getvalue()).read_bytes()
-    assert (pdf := searchable(cropped.getvalue())).read_bytes() == first
+    pdf = searchable(cropped.getvalue())
+    assert pdf.read_bytes() == first
     assert_words_cover_their_print(pdf)
     assert np.array_equal(shown(pdf), shown(cropped.getvalue()))
     with pikepdf.open(pdf) as result:
@@ -122,9 +123,9 @@ def test_a_title_a_dark_panel_a_tick_box_and_a_margin_are_read(searchable):
     draw.text((300, 915), "Amount due", 255, FONT)
     draw.rectangle((300, 1050, 340, 1090), None, 0, 2)
     draw.text((350, 1055), "Paid in full", 0, FONT)
-    ImageDraw.Draw(margin).text((0, 0), "Registered office in London", 0, FONT)
+    ImageDraw.Draw(margin).text((0, 0), "Registered company in London", 0, FONT)
     page.paste(margin.rotate(90, expand=True), (80, 1000))
-    rest = "Amount due Paid in full Registered office in London"
+    rest = "Amount due Paid in full Registered company in London"
     assert ordered(searchable(page)) == ["FINAL", "BILL", *WORDS, *rest.split()]
 
 

@@ -22,7 +22,7 @@ _SQUARE = UNSPACED - {"Thai"}  # Thai has spaces between its phrases.
 _PLAUSIBLE = 0.3  # What being in the dictionary adds to a word's odds, against another reading.
 # Lengths are heights of the line. The network sees punctuation in any wider margin at its ends.
 _END_MARGIN, _DESCENT = 0.11, 0.25
-_MARGINS, _OTHER_MARGINS = (0.2, 0.15), (0.32, 0.3)  # Above and below.
+_MARGINS, _OTHER_MARGINS = (0.3, 0.25), (0.17, 0.12)  # Above and below.
 
 
 class Word(NamedTuple):

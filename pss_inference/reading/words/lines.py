@@ -1,6 +1,6 @@
 """Every line of print on a level page, each cut out without its neighbours.
 
-Lengths are pixels at about 300 dpi.
+Lengths are pixels at 300 dpi.
 """
 
 from dataclasses import dataclass, replace
@@ -10,11 +10,13 @@ import cv2
 import numpy as np
 
 from pss_inference.arrays import Array
-from pss_inference.reading.words.ink import black_and_white, find_patches
+from pss_inference.reading.words.patches import find_patches
 
 _SPECK = 4  # An area under this is dust, or what is left of a thin stroke.
 _SHORTEST, _TALLEST = 8, 400  # Of a glyph. A shorter shape is a dot or a dash.
+_SMALLEST = 14  # The least area of a glyph.
 _LONGEST_DASH = 80  # A dash, like the Chinese for "one", joins the glyphs beside it.
+_DOT = 0.07  # Of the height of tall letters. A full stop is no smaller.
 _REACH = 0.8  # Heights to either side, within which glyphs join into a line.
 _CELL = 4  # The width of the cells of the grid on which they are joined.
 _TOO_TALL = 1.9  # Times a line's tall letters: a logo, a signature, or letters of two lines.
@@ -40,10 +42,11 @@ class Shapes:
     boxes: Array  # (shapes, 4): left, top, width and height.
     areas: Array
     to_page: Array
+    scale: float  # The resolution, as a share of 300 dpi.
 
     @classmethod
-    def of(cls, ink: Array) -> Self:
-        return cls(ink, *find_patches(black_and_white(ink)), np.eye(3))
+    def of(cls, ink: Array, scale: float) -> Self:
+        return cls(ink, *find_patches(ink), np.eye(3), scale)
 
     def turned(self, quarter_turns: int) -> Self:
         """Clockwise."""
@@ -53,17 +56,16 @@ class Shapes:
         boxes = np.column_stack([len(self.ink) - top - height, left, height, width])
         back = self.to_page @ [[0, 1, 0], [-1, 0, len(self.ink)], [0, 0, 1]]
         ink, labels = np.rot90(self.ink, -1), np.rot90(self.labels, -1)
-        return replace(self, ink=ink, labels=labels, boxes=boxes, to_page=back).turned(
-            quarter_turns - 1
-        )
+        once = replace(self, ink=ink, labels=labels, boxes=boxes, to_page=back)
+        return once.turned(quarter_turns - 1)
 
     def lines(self, among: Array | None = None, least_glyphs: int = 1) -> list[Line]:
         """The largest first. `among` has the rows of the shapes to use, if not all."""
-        _, _, width, height = self.boxes.T
-        is_print = (self.areas >= _SPECK) & (height <= _TALLEST) & (width < 40 * height)
+        (width, height), areas = self.boxes[:, 2:].T / self.scale, self.areas / self.scale**2
+        is_print = (height <= _TALLEST) & (width < 40 * height)
         if among is not None:
             is_print &= np.isin(np.arange(len(height)), among)
-        is_glyph = is_print & (height >= _SHORTEST) & (self.areas >= 14)
+        is_glyph = is_print & (height >= _SHORTEST) & (areas >= _SMALLEST)
         is_dash = is_print & ~is_glyph & (width >= _SHORTEST) & (width <= _LONGEST_DASH)
         runs, is_tall = self._runs(is_glyph, is_dash), np.zeros_like(is_glyph)
         for run in (run for run in runs if len(run) >= 5):
@@ -72,12 +74,10 @@ class Shapes:
             for shape in run[(np.minimum(width[run], height[run]) > 1.15 * letters)]:
                 is_print[shape] = not self._is_frame(shape)
         if is_tall.any() or not is_print[is_glyph].all():
-            is_glyph &= is_print
-            runs = self._runs(is_glyph & ~is_tall, is_dash) + self._runs(
-                is_glyph & is_tall, is_dash
-            )
+            apart = is_glyph & is_print & ~is_tall, is_print & is_tall
+            runs = [run for kind in apart for run in self._runs(kind, is_dash)]
         # A line shows whatever of these lies within it, since they may hold parts of its letters.
-        is_shared = (self.areas < _SPECK) | (height > _TALLEST) | (is_tall & is_print)
+        is_shared = (areas < _SPECK) | (height > _TALLEST) | (is_tall & is_print)
         is_shared[0] = False
         found = self._with_marks([run for run in runs if len(run) >= least_glyphs], is_print)
         return [self._cut_out(glyphs, marks, is_shared) for glyphs, marks in found]
@@ -86,10 +86,12 @@ class Shapes:
         """Glyphs that stand side by side. Each one's middle is widened, and joins what it meets."""
         if not is_glyph.any():
             return []
-        shapes, usual = np.flatnonzero(is_glyph | is_dash), np.median(self.boxes[is_glyph, 3])
+        shapes = np.flatnonzero(is_glyph | is_dash)
         left, top, width, height = self.boxes[shapes].T
-        wider = (_REACH * np.clip(height, min(usual, 30) * is_glyph[shapes], 100)).astype(int)
-        middle, half = top + height // 2, np.minimum(height // 4, np.maximum(height // 8, 10))
+        usual = min(np.median(height[is_glyph[shapes]]), 30 * self.scale)
+        reach = np.clip(height, usual * is_glyph[shapes], 100 * self.scale)
+        band = np.clip(height / 4, usual / 4 * is_dash[shapes], 10 * self.scale + height / 16)
+        wider, middle, half = (_REACH * reach).astype(int), top + height // 2, band.astype(int)
         grid = np.zeros((self.ink.shape[0] // 2 + 1, self.ink.shape[1] // _CELL + 1), np.uint8)
         across = (left - wider).clip(0) // _CELL, (left + width + wider) // _CELL + 1
         down = (middle - half) // 2, (middle + half) // 2 + 1
@@ -103,7 +105,7 @@ class Shapes:
     def _is_frame(self, shape: int) -> bool:
         """Whether it is a box to tick or to fill in."""
         x, y, width, height = self.boxes[shape].tolist()
-        own, edge = self.labels[y : y + height, x : x + width] == shape, height // 5
+        own, edge = self.labels[y : y + height, x : x + width] == shape, max(height // 5, 1)
         rows = own.mean(1)
         is_closed = min(rows[:edge].max(), rows[-edge:].max()) > 0.8
         return bool(is_closed and not own[edge:-edge, edge:-edge].any())
@@ -123,7 +125,8 @@ class Shapes:
             slope, foot, rise = self._baseline(run)
             near = from_top[slice(*levels.searchsorted((y[run].min() - rise, y[run].max() + rise)))]
             start, end = left[run].min() - 0.6 * rise, right[run].max() + 0.8 * rise
-            near = near[(right[near] > start) & (left[near] < end) & (height[near] < 0.8 * rise)]
+            near = near[(right[near] > start) & (left[near] < end)]
+            near = near[(height[near] < 0.8 * rise) & (self.areas[near] > (_DOT * rise) ** 2)]
             off = np.abs(y[near] - (slope * x[near] + foot - rise / 2))
             fits = (off < 0.9 * rise) & (off < distance[near])
             owner[near[fits]], distance[near[fits]] = len(kept), off[fits]
@@ -139,7 +142,7 @@ class Shapes:
             one, other = order[:half], order[-half:]
             slope = _rank((feet[other] - feet[one]) / (x[other] - x[one] + 1), 0.5)
         foot = _rank(feet - slope * x, 0.4)
-        return slope, foot, max(_rank(foot + slope * x - top, 0.9), _SHORTEST)
+        return slope, foot, max(_rank(foot + slope * x - top, 0.9), _SHORTEST * self.scale)
 
     def _cut_out(self, glyphs: Array, marks: Array, is_shared: Array) -> Line:
         slope, foot, _ = self._baseline(glyphs)

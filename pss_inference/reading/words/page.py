@@ -1,8 +1,10 @@
 """From a page's picture to its words."""
 
+import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
+import cv2
 import numpy as np
 from PIL import Image
 
@@ -11,14 +13,18 @@ from pss_inference.reading.ocr.direction import is_right_to_left
 from pss_inference.reading.ocr.word_reader import Word, WordReader, merit, read_line, word_readers
 from pss_inference.reading.paper import find_paper
 from pss_inference.reading.sheet import turn
-from pss_inference.reading.words.ink import ink_of, levelled, without_rules
+from pss_inference.reading.words.ink import ink_of, without_rules
+from pss_inference.reading.words.level import levelled
 from pss_inference.reading.words.lines import Line, Shapes
 from pss_inference.reading.words.order import reading_order
 
-_SAMPLE_LINES, _SAMPLE_LENGTH = 4, 12  # What is read to find the way up. The length is in heights.
+# The pixels of a page that serve best: Letter paper at 200 dpi, and A4 at 300, with some slack.
+COARSEST, FINEST = 3_600_000, 8_800_000
+_GLYPH = 24  # The usual size of one, in pixels at 300 dpi.
+_SMALLEST = 14  # The least height of a lone character, likewise. A smaller one is dirt.
+_SAMPLE_LINES, _SAMPLE_LENGTH = 4, 8  # What is read to find the way up. The length is in heights.
 _LEGIBLE, _MORE_LEGIBLE = 0.9, 0.2  # In merit: what is surely print, and what a turn must gain.
 _SIDEWAYS_GLYPHS = 6  # The least in a line that runs across the others.
-_SMALLEST = 14  # The height in pixels of a lone character. A smaller one is dirt.
 
 
 class PlacedLine(NamedTuple):
@@ -34,34 +40,50 @@ class _Read(NamedTuple):
     words: list[Word]
 
 
-def read_words(grey: Image.Image, languages: str) -> list[PlacedLine]:
-    """The lines of a page at about 300 dpi, in the order of reading, whichever way up it is."""
-    paper = find_paper(grey)
-    ink, to_paper, is_sideways = levelled(ink_of(np.asarray(paper.grey)))
-    shapes = Shapes.of(without_rules(ink))
-    readers = word_readers(languages)
-    # The quarter turns from `ink`, each with its readers. Those of vertical writing take a column
-    # that has been turned anticlockwise.
-    across = [reader for reader in readers if not reader.is_vertical] or readers
-    ways = [(quarter_turns, across) for quarter_turns in range(4)]
-    if vertical := [reader for reader in readers if reader.is_vertical]:
-        ways.append((0 if is_sideways else 3, vertical))
+# Clockwise quarter turns, and who reads the page then.
+_Way = tuple[int, Sequence[WordReader]]
 
+
+def read_words(grey: Image.Image, languages: str) -> list[PlacedLine]:
+    """A page's lines in the order of reading, whichever way up it is."""
+    paper = find_paper(grey)
+    pixels, scale = _large_enough(np.asarray(paper.grey))
+    level = levelled(ink_of(pixels, scale))
+    # Where all print is large, as on a receipt, so are the strokes that are no rules.
+    shapes = Shapes.of(without_rules(level.ink, max(scale, level.glyph_size / _GLYPH)), scale)
+    read = _read_page(shapes, _ways(word_readers(languages), level.was_sideways))
+    to_paper = np.diag([*np.divide(paper.grey.size, pixels.shape[::-1]), 1]) @ level.to_page
+    to_shares = np.diag([1 / grey.width, 1 / grey.height, 1]) @ np.linalg.inv(paper.from_image)
+    return [_placed(one, to_shares @ to_paper) for one in read]
+
+
+def _large_enough(pixels: Array) -> tuple[Array, float]:
+    """With its resolution as a share of 300 dpi, supposing that it is as large as Letter paper."""
+    scale = math.sqrt(pixels.size / FINEST)
+    if pixels.size >= COARSEST:
+        return pixels, scale
+    zoom = math.sqrt(COARSEST / pixels.size)
+    return cv2.resize(pixels, None, fx=zoom, fy=zoom, interpolation=cv2.INTER_CUBIC), scale * zoom
+
+
+def _ways(readers: list[WordReader], was_sideways: bool) -> list[_Way]:
+    """Readers of vertical writing take a column that has been turned anticlockwise."""
+    across = [reader for reader in readers if not reader.is_vertical] or readers
+    ways: list[_Way] = [(quarter_turns, across) for quarter_turns in range(4)]
+    vertical = [reader for reader in readers if reader.is_vertical]
+    return [*ways, (0 if was_sideways else 3, vertical)] if vertical else ways
+
+
+def _read_page(shapes: Shapes, ways: list[_Way]) -> list[_Read]:
     lines = shapes.lines()
-    quarter_turns, chosen = _way_up(lines, [way for way in ways if not way[0] % 2])
-    if quarter_turns:
-        lines = shapes.turned(quarter_turns).lines()
-    read = [_read(line, chosen) for line in lines]
+    quarter_turns, readers = _way_up(lines, [way for way in ways if not way[0] % 2])
+    upright = shapes.turned(quarter_turns)
+    read = [_read(line, readers) for line in (upright.lines() if quarter_turns else lines)]
     sideways = _read_sideways(shapes, read, [way for way in ways if way[0] % 2])
     taken = {shape for one in sideways for shape in one.line.shapes.tolist()}
-    read = [one for one in read if _is_text(one) and taken.isdisjoint(one.line.shapes.tolist())]
-    upright = np.linalg.inv(shapes.turned(quarter_turns).to_page)
-    in_shares = np.diag([1 / grey.width, 1 / grey.height, 1])
-    to_page = in_shares @ np.linalg.inv(paper.from_image) @ to_paper
-    return [_placed(one, to_page) for one in (*_in_order(read, upright), *sideways)]
-
-
-_Way = tuple[int, Sequence[WordReader]]
+    across = (one for one in read if taken.isdisjoint(one.line.shapes.tolist()))
+    text = [one for one in across if _is_text(one, shapes.scale)]
+    return [*_in_order(text, np.linalg.inv(upright.to_page)), *sideways]
 
 
 def _read(line: Line, readers: Sequence[WordReader]) -> _Read:
@@ -109,10 +131,10 @@ def _read_sideways(shapes: Shapes, read: list[_Read], ways: list[_Way]) -> list[
     return kept
 
 
-def _is_text(read: _Read) -> bool:
+def _is_text(read: _Read, scale: float) -> bool:
     """Pictures, handwriting and dirt read as unsure scraps."""
     line, words = read
-    if line.glyphs <= 2 and len(line.picture) < _SMALLEST:
+    if line.glyphs <= 2 and len(line.picture) < _SMALLEST * scale:
         return False
     return any(
         word.sure > 0.9
