@@ -98,6 +98,7 @@ class _Sheet:
         y, pitch = top, size * self.rng.uniform(1.12, 1.45)
         while y < bottom:
             words = [word for _ in range(self.rng.randint(2, 5)) for word in self.sentence()]
+            words = [word for word in words if self.length(word, size) < right - left]
             while words and y < bottom:
                 line = [words.pop(0)]
                 while words and self.length(" ".join([*line, words[0]]), size) < right - left:

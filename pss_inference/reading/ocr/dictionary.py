@@ -2,12 +2,14 @@
 
 import re
 from collections.abc import Sequence
+from functools import lru_cache
 
 from pss_inference.arrays import Array
 
 _LAST_EDGE, _ENDS_WORD, _FLAG_BITS = 1, 4, 3
+_REMEMBERED = 20_000  # Words.
 _BARE = re.compile(r"""[("'“‘«„¿¡$£€#]*(.*?)[)"'”’».,;:!?%]*""")
-_JOINS = re.compile(r"[-/.,:@]")
+_JOINS = re.compile(r"[-/.,:@ ]")
 
 
 class Dictionary:
@@ -19,6 +21,7 @@ class Dictionary:
     def __init__(self, edges: Array, letters: Sequence[str]) -> None:
         self._edges, self._letters = edges, letters
         self._letter_bits = len(letters).bit_length()
+        self.is_plausible = lru_cache(_REMEMBERED)(self._is_plausible)
         self._nodes: dict[int, dict[str, tuple[int, bool]]] = {}
 
     def __contains__(self, word: str) -> bool:
@@ -29,7 +32,7 @@ class Dictionary:
             node, is_word = edges[letter]
         return is_word
 
-    def is_plausible(self, text: str) -> bool:
+    def _is_plausible(self, text: str) -> bool:
         """Whether it is made of words and numbers, with punctuation where that belongs."""
         parts = _JOINS.split(_BARE.fullmatch(text)[1])  # type: ignore[index]
         return all(map(self._is_word_or_number, parts))

@@ -14,7 +14,7 @@ Codes = tuple[int, ...]
 
 _PATHS, _LEAST_ODDS = 8, 0.01  # The search keeps so many paths, and tries no code less likely.
 # So many other spellings are made, from so many changed steps, with this share of the best odds.
-_SPELLINGS, _CHANGES, _NEARLY = 24, 12, 0.02
+_SPELLINGS, _CHANGES, _NEARLY = 16, 8, 0.02
 
 
 class Letter(NamedTuple):
@@ -92,7 +92,7 @@ class Alphabet:
         return "".join([self._letters[one].text for one in letters]) if is_whole else ""
 
     def _letters_along(self, steps: Array, odds: Array) -> Iterator[tuple[Codes, float, int]]:
-        runs = np.flatnonzero(np.diff(steps, prepend=-1))
+        runs = np.flatnonzero(steps != np.append(-1, steps[:-1]))
         chances = np.maximum.reduceat(odds[np.arange(len(steps)), steps], runs)
         printed = steps[runs] != self._blank
         codes: Codes = ()

@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator, Sequence
 from functools import cache
-from itertools import groupby, pairwise, product
+from itertools import groupby, pairwise
+from operator import mul
 from pathlib import Path
 from typing import NamedTuple
 
@@ -17,12 +18,12 @@ from pss_inference.reading.ocr.traineddata import read_dictionary
 
 _INK = 100
 _SHARPENING = 0.6  # Small print is softened by each resampling, and its letters run together.
-_SURE = 0.9
+_SURE, _HOPELESS = 0.9, 0.3
 _SQUARE = UNSPACED - {"Thai"}  # Thai has spaces between its phrases.
 _PLAUSIBLE = 0.3  # What being in the dictionary adds to a word's odds, against another reading.
 # Lengths are heights of the line. The network sees punctuation in any wider margin at its ends.
-_END_MARGIN, _DESCENT = 0.11, 0.25
-_MARGINS, _OTHER_MARGINS = (0.3, 0.25), (0.17, 0.12)  # Above and below.
+_END_MARGIN, _DESCENT = 0.13, 0.25
+_MARGINS, _OTHER_MARGINS = (0.28, 0.23), (0.17, 0.12)  # Above and below.
 
 
 class Word(NamedTuple):
@@ -66,7 +67,8 @@ class WordReader:
     def _word(self, letters: list[Spelt], odds: Array, left: int, right: int) -> Word:
         text, sure = "".join([one.letter.text for one in letters]), [one.sure for one in letters]
         if any(one.letter.script in UNSPACED for one in letters):
-            return Word(text, left, right, float(np.mean(sure)), False)
+            usual = sum(sure) / len(sure)  # It is a whole phrase, and in no dictionary.
+            return Word(text, left, right, usual, usual >= _SURE)
         if self._dictionary.is_plausible(text):
             return Word(text, left, right, min(sure), True)
         others = (other.strip() for other in self._recogniser.alphabet.other_spellings(odds))
@@ -112,29 +114,44 @@ def read_line(picture: Array, baseline: float, readers: Sequence[WordReader]) ->
     gain = 255 / max(int(picture.max()), 1)
     picture = cv2.addWeighted(picture, gain * (1 + _SHARPENING), soft, -gain * _SHARPENING, 0)
     words = readers[0].read(picture, baseline)
-    for margins, reader in [*product((_MARGINS, _OTHER_MARGINS), readers)][1:]:
-        again = margins is _OTHER_MARGINS
-        if not (again or words):
-            words = reader.read(picture, baseline)
-            continue
-        is_doubtful = [word.sure < _SURE and not (again and word.is_plausible) for word in words]
-        for start, end in _stretches(words, is_doubtful, picture.shape[1]):
-            other = reader.read(picture[:, start:end], baseline, margins)
-            moved = [one._replace(left=one.left + start, right=one.right + start) for one in other]
-            words = _surer(words, moved)
+    for reader in readers[1:]:
+        # A word of another language may pass for one of this, so its neighbours go with it.
+        is_good = [True, *(word.is_plausible and word.sure >= _SURE for word in words), True]
+        is_doubtful = [not all(is_good[at : at + 3]) for at in range(len(words))]
+        spans = _spans(words, is_doubtful) if words else [(0, picture.shape[1])]
+        words = _surer(words, _read_spans(picture, baseline, spans, reader, _MARGINS))
+    for reader in readers if merit(words) > _HOPELESS else ():
+        spans = _spans(words, [not word.is_plausible and word.sure < _SURE for word in words])
+        words = _surer(words, _read_spans(picture, baseline, spans, reader, _OTHER_MARGINS))
     return words
 
 
-def _stretches(words: list[Word], is_doubtful: list[bool], width: int) -> list[tuple[int, int]]:
+def _spans(words: list[Word], is_doubtful: list[bool]) -> list[tuple[int, int]]:
     """Where doubtful words stand together."""
     groups = groupby(zip(is_doubtful, words, strict=True), lambda pair: pair[0])
     runs = ([word for _, word in group] for doubtful, group in groups if doubtful)
-    spans = ((max(int(run[0].left) - 1, 0), min(int(run[-1].right) + 1, width)) for run in runs)
-    return [(start, end) for start, end in spans if start < end]
+    return [(max(int(run[0].left) - 1, 0), int(run[-1].right) + 1) for run in runs]
+
+
+def _read_spans(
+    picture: Array,
+    baseline: float,
+    spans: list[tuple[int, int]],
+    reader: WordReader,
+    margins: tuple[float, float],
+) -> list[Word]:
+    return [
+        word._replace(left=word.left + start, right=word.right + start)
+        for start, end in spans
+        if start < min(end, picture.shape[1])
+        for word in reader.read(picture[:, start:end], baseline, margins)
+    ]
 
 
 def _surer(one: list[Word], other: list[Word]) -> list[Word]:
     """Between each two gaps that both readings have, the words of the surer."""
+    if not other:
+        return one
     stretches: list[tuple[list[Word], list[Word]]] = []
     end = -np.inf
     both = [(word, reading) for reading, words in enumerate((one, other)) for word in words]
@@ -150,4 +167,4 @@ def merit(words: Sequence[Word]) -> float:
     """How sure a reading is, by the length of its words."""
     lengths = [word.right - word.left for word in words]
     odds = (word.sure + _PLAUSIBLE * word.is_plausible for word in words)
-    return sum(map(float.__mul__, odds, lengths)) / (sum(lengths) or 1)
+    return float(sum(map(mul, odds, lengths))) / (sum(lengths) or 1)

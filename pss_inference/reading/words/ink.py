@@ -13,7 +13,7 @@ from pss_inference.reading.words.patches import INK, black_and_white, find_patch
 _PALEST = 30  # What counts as ink on a page that has no darker print.
 _BROADEST_STROKE = 44
 _PANEL = 120, 32  # The least width and height of a dark ground with light print on it.
-_STROKE_ON_PANEL, _TALLEST_ON_PANEL = 28, 160
+_TALLEST_ON_PANEL = 160
 _DARK_SHARE = 0.65  # Of a panel. Bold print covers less.
 _RULE_ACROSS, _RULE_DOWN = 240, 64  # A word in Arabic or Devanagari has a long stroke across it.
 _LARGE_LETTER = 48, 400  # The heights of those whose stems could be taken for rules.
@@ -38,11 +38,11 @@ def ink_of(grey: Array, scale: float) -> Array:
 def _invert_panels(grey: Array, scale: float) -> None:
     small, unit = quarter(grey), scale / 4
     dark = (small < 0.6 * np.percentile(small[::4, ::4], 95)).view(np.uint8)
-    # A panel has long solid rows above and below its print, and only thin gaps between them.
-    width, height, stroke = unit * _PANEL[0], unit * _PANEL[1], unit * _STROKE_ON_PANEL
+    # A panel has long solid rows above and below its print, and no empty row between them.
+    width, height = unit * _PANEL[0], unit * _PANEL[1]
     solid = cv2.morphologyEx(dark, cv2.MORPH_OPEN, _box(width, 1))
     between = cv2.morphologyEx(solid, cv2.MORPH_CLOSE, _box(1, unit * _TALLEST_ON_PANEL))
-    filled = between & cv2.morphologyEx(dark, cv2.MORPH_CLOSE, _box(stroke, stroke))
+    filled = between & cv2.morphologyEx(dark, cv2.MORPH_CLOSE, _box(width, 1))
     filled = cv2.morphologyEx(filled, cv2.MORPH_OPEN, _box(width, height))
     for outline in cv2.findContours(filled, cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)[0]:
         x, y, w, h = cv2.boundingRect(outline)

@@ -76,9 +76,13 @@ def _ways(readers: list[WordReader], was_sideways: bool) -> list[_Way]:
 
 def _read_page(shapes: Shapes, ways: list[_Way]) -> list[_Read]:
     lines = shapes.lines()
-    quarter_turns, readers = _way_up(lines, [way for way in ways if not way[0] % 2])
-    upright = shapes.turned(quarter_turns)
-    read = [_read(line, readers) for line in (upright.lines() if quarter_turns else lines)]
+    way, sample = ways[0], [_read(line, ways[0][1]) for line in lines[:_SAMPLE_LINES]]
+    if merit([word for one in sample for word in one.words]) < _LEGIBLE:
+        way = _way_up(lines, [way for way in ways if not way[0] % 2])
+    upright = shapes.turned(way[0])
+    if way is not ways[0]:
+        lines, sample = upright.lines(), []
+    read = sample + [_read(line, way[1]) for line in lines[len(sample) :]]
     sideways = _read_sideways(shapes, read, [way for way in ways if way[0] % 2])
     taken = {shape for one in sideways for shape in one.line.shapes.tolist()}
     across = (one for one in read if taken.isdisjoint(one.line.shapes.tolist()))
@@ -102,10 +106,8 @@ def _way_up(lines: list[Line], ways: list[_Way]) -> _Way:
             merit([word for one in turned for word in reader.read(one, 0)]) for reader in readers
         )
 
-    if (usual := legibility(ways[0])) >= _LEGIBLE:
-        return ways[0]
     best, way = max(((legibility(way), way) for way in ways[1:]), key=lambda pair: pair[0])
-    return way if best > usual + _MORE_LEGIBLE else ways[0]
+    return way if best > legibility(ways[0]) + _MORE_LEGIBLE else ways[0]
 
 
 def _read_sideways(shapes: Shapes, read: list[_Read], ways: list[_Way]) -> list[_Read]:
