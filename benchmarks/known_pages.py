@@ -167,8 +167,8 @@ def _table(sheet: _Sheet) -> None:
         if style in ("grid", "rules"):
             for y in (top, top + pitch):
                 sheet.fill(edges[0], y, edges[-1], y + 0.5)
-        for x in edges if style == "grid" else ():
-            sheet.fill(x, top, x + 0.5, top + pitch)
+        for edge in edges if style == "grid" else ():
+            sheet.fill(edge, top, edge + 0.5, top + pitch)
         for column, cell in enumerate(cells):
             flush_right = edges[column + 1] - 3 - sheet.length(cell, size, not row)
             x = flush_right if column > 2 else edges[column] + 3

@@ -9,7 +9,6 @@ from typing import NamedTuple
 import pikepdf
 
 from pss_inference.page_data import Extra
-from pss_inference.pdf.text_layer import add_text
 from pss_inference.reading.settings import LANGUAGES
 from pss_inference.scans.formats import as_bytes, as_source, decoding
 from pss_inference.scans.originals import Draft, Original, assembled, whole_pdf
@@ -102,6 +101,9 @@ def write_pdf(pages: Sequence[PageFile], path: Path, options: PdfOptions) -> lis
                 copy.rotate(page.rotation, relative=True)
         has_new_text = False
         if options.searchable:
+            # Only the processes that build such PDFs load the OCR runtime.
+            from pss_inference.pdf.text_layer import add_text
+
             has_new_text, shortcomings = add_text(draft, options.languages, opened)
         if has_new_text:
             withdraw_claims(draft.pdf, is_archival=True, has_attachments=True)

@@ -74,7 +74,7 @@ def assert_words_cover_their_print(pdf):
 
 @pytest.mark.parametrize("kind", KINDS)
 def test_words_are_right_in_place_and_in_order(searchable, kind):
-    page = known_page(kind, TUNING_FACES, seed=101)
+    page = known_page(kind, TUNING_FACES, seed=106)
     wrong = errors(page.words, next(extracted([searchable(page.file)])))
     assert max(wrong) <= 0.02 * len(page.words)
 

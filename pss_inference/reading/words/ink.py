@@ -42,7 +42,7 @@ def _invert_panels(grey: Array, scale: float) -> None:
     width, height = unit * _PANEL[0], unit * _PANEL[1]
     solid = cv2.morphologyEx(dark, cv2.MORPH_OPEN, _box(width, 1))
     between = cv2.morphologyEx(solid, cv2.MORPH_CLOSE, _box(1, unit * _TALLEST_ON_PANEL))
-    filled = between & cv2.morphologyEx(dark, cv2.MORPH_CLOSE, _box(width, 1))
+    filled = cv2.bitwise_and(between, cv2.morphologyEx(dark, cv2.MORPH_CLOSE, _box(width, 1)))
     filled = cv2.morphologyEx(filled, cv2.MORPH_OPEN, _box(width, height))
     for outline in cv2.findContours(filled, cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)[0]:
         x, y, w, h = cv2.boundingRect(outline)
@@ -53,7 +53,7 @@ def _invert_panels(grey: Array, scale: float) -> None:
             inside = cv2.resize(inside, panel.shape[::-1], interpolation=cv2.INTER_NEAREST)
             lighter = cv2.subtract(panel, np.array(np.median(small[box][within])))
             panel[cv2.dilate(inside, _box(5, 5)) > 0] = 255  # Or its edge would remain as a frame.
-            np.copyto(panel, ~lighter, where=cv2.erode(inside, _box(7, 7), borderValue=0) > 0)
+            np.copyto(panel, cv2.bitwise_not(lighter), where=cv2.erode(inside, _box(7, 7), borderValue=0) > 0)
 
 
 def without_rules(ink: Array, scale: float) -> Array:
@@ -76,6 +76,6 @@ def _rules(black: Array, length: float) -> Array:
     bits = np.packbits(black, axis=1)
     bits[1:] |= bits[:-1]
     full = cv2.threshold(bits, 254, 255, cv2.THRESH_BINARY)[1]
-    rules = cv2.dilate(cv2.morphologyEx(full, cv2.MORPH_OPEN, _box(length / 8, 1)), _box(3, 1))
+    rules: Array = cv2.dilate(cv2.morphologyEx(full, cv2.MORPH_OPEN, _box(length / 8, 1)), _box(3, 1))
     rules[:-1] |= rules[1:]
     return np.repeat(rules, 8, axis=1)

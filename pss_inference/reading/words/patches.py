@@ -29,7 +29,7 @@ def find_patches(ink: Array) -> Patches:
     padded = cv2.copyMakeBorder(black, 0, 0, 1, 1, cv2.BORDER_CONSTANT).ravel()
     edges = np.flatnonzero(padded[1:] != padded[:-1])
     (y, x), lengths = np.divmod(edges[::2], black.shape[1] + 2), edges[1::2] - edges[::2]
-    patch, sides = labels[y, x], np.zeros((4, count), int)
+    patch, sides = labels[y, x].astype(int), np.zeros((4, count), int)
     sides[:2, 1:] = max(black.shape)
     np.minimum.at(sides[0], patch, x)
     np.minimum.at(sides[1], patch, y)
