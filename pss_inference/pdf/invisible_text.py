@@ -28,7 +28,7 @@ def lay_over(pdf: pikepdf.Pdf, pages: Sequence[tuple[pikepdf.Page, list[PlacedLi
     codes = {ord(letter): f"{code:04x}" for code, letter in enumerate(letters, 1)}
     resources = Dictionary(Font=Dictionary(F=_font(pdf, letters)))
     for page, lines in pages:
-        area = _shown_area(page)
+        area = shown_area(page)
         size = (area.height, area.width) if page.rotation % 180 else (area.width, area.height)
         to_points = np.array([[size[0], 0, 0], [0, -size[1], size[1]], [0, 0, 1]])
         shown = (text for line in lines for text in _operators(line, to_points, codes))
@@ -39,7 +39,8 @@ def lay_over(pdf: pikepdf.Pdf, pages: Sequence[tuple[pikepdf.Page, list[PlacedLi
             BBox=[0, 0, *size],
             Resources=resources,
         )
-        name = page.add_resource(form, Name.XObject, Name.PssText)
+        # Pages may share their resources, so each layer has a name of its own.
+        name = page.add_resource(form, Name.XObject, Name(f"/PssText{page.index}"))
         placement = page.calc_form_xobject_placement(
             form, name, area, invert_transformations=True, allow_shrink=True, allow_expand=True
         )
@@ -47,7 +48,7 @@ def lay_over(pdf: pikepdf.Pdf, pages: Sequence[tuple[pikepdf.Page, list[PlacedLi
         page.contents_add(b"\nQ\n" + placement)
 
 
-def _shown_area(page: pikepdf.Page) -> pikepdf.Rectangle:
+def shown_area(page: pikepdf.Page) -> pikepdf.Rectangle:
     return pikepdf.Rectangle(page.cropbox) & pikepdf.Rectangle(page.mediabox)
 
 

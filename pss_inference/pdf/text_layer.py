@@ -11,7 +11,7 @@ import pikepdf
 from PIL import Image, ImageDraw
 
 from pss_inference.page_data import Unanalysed
-from pss_inference.pdf.invisible_text import lay_over
+from pss_inference.pdf.invisible_text import lay_over, shown_area
 from pss_inference.reading.words.page import COARSEST, FINEST, read_words
 from pss_inference.scans.originals import Draft
 from pss_inference.scans.pdf_pages import PdfPage, PdfScan
@@ -49,7 +49,7 @@ def _long_side(page: pikepdf.Page) -> float:
 
     A page's stated size may be arbitrary, so its shape alone counts.
     """
-    area = pikepdf.Rectangle(page.cropbox)
+    area = shown_area(page)
     shape = max(area.width, area.height) / min(area.width, area.height)
     for picture in page.get_images().values():
         short, long = sorted((int(picture.Width), int(picture.Height)))

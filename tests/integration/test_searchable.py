@@ -107,6 +107,20 @@ def test_a_cropped_page_keeps_its_picture_and_its_bytes_do_not_vary(searchable):
         assert result.check_pdf_syntax() == []
 
 
+def test_pages_that_share_their_resources_each_get_their_own_words(tmp_path):
+    first, second = (page_of([line]) for line in LINES[:2])
+    scans = saved(first, "PDF", resolution=200, save_all=True, append_images=[second])
+    with pikepdf.open(io.BytesIO(scans)) as source:
+        shared = source.make_indirect(pikepdf.Dictionary(XObject={}))
+        for number, page in enumerate(source.pages):
+            (shared.XObject[f"/Scan{number}"],) = page.get_images().values()
+            page.Resources = shared
+            page.Contents = source.make_stream(b"612 0 0 792 0 0 cm /Scan%d Do" % number)
+        source.save(scan := tmp_path / "scan.pdf")
+    write_pdf([PageFile(scan, 0), PageFile(scan, 1)], pdf := tmp_path / "out.pdf", PdfOptions(True))
+    assert [" ".join(page.ordered) for page in extracted([pdf])] == LINES[:2]
+
+
 def test_words_in_a_photo_follow_its_perspective(searchable):
     flat = np.float32([(0, 0), (1700, 0), (1700, 2200), (0, 2200)])
     lying = np.float32([(350, 250), (1750, 300), (1900, 2350), (200, 2300)])

@@ -53,7 +53,11 @@ def _invert_panels(grey: Array, scale: float) -> None:
             inside = cv2.resize(inside, panel.shape[::-1], interpolation=cv2.INTER_NEAREST)
             lighter = cv2.subtract(panel, np.array(np.median(small[box][within])))
             panel[cv2.dilate(inside, _box(5, 5)) > 0] = 255  # Or its edge would remain as a frame.
-            np.copyto(panel, cv2.bitwise_not(lighter), where=cv2.erode(inside, _box(7, 7), borderValue=0) > 0)
+            np.copyto(
+                panel,
+                cv2.bitwise_not(lighter),
+                where=cv2.erode(inside, _box(7, 7), borderValue=0) > 0,
+            )
 
 
 def without_rules(ink: Array, scale: float) -> Array:
@@ -76,6 +80,8 @@ def _rules(black: Array, length: float) -> Array:
     bits = np.packbits(black, axis=1)
     bits[1:] |= bits[:-1]
     full = cv2.threshold(bits, 254, 255, cv2.THRESH_BINARY)[1]
-    rules: Array = cv2.dilate(cv2.morphologyEx(full, cv2.MORPH_OPEN, _box(length / 8, 1)), _box(3, 1))
+    rules: Array = cv2.dilate(
+        cv2.morphologyEx(full, cv2.MORPH_OPEN, _box(length / 8, 1)), _box(3, 1)
+    )
     rules[:-1] |= rules[1:]
     return np.repeat(rules, 8, axis=1)
