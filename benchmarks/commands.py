@@ -67,6 +67,7 @@ class Trial:
 
 def on_files(trial: Trial) -> None:
     trial.run("split", "split", "stack.tif", "--out=split")
+    trial.run("split --searchable", "split", "stack.tif", "--out=searchable", "--searchable")
     trial.run("evaluate --report", "evaluate", "filed", "--report=report.html")
     trial.run("train", "train", "filed", "--out=model")
     trial.run("index", "index", "filed", "--index=index")
@@ -128,7 +129,6 @@ def on_bus(trial: Trial) -> None:
 
 
 def slow(trial: Trial) -> None:
-    trial.run("split --searchable", "split", "stack.tif", "--out=searchable", "--searchable")
     train = "train", "filed", "--out=model", "--cache=cache"
     trial.run("train --from-scratch", *train, "--from-scratch")
     trial.run("train --recipe svm", *train, "--recipe=svm")
