@@ -6,18 +6,24 @@ finds each number in exactly one live PDF, or the page was damaged on purpose an
 
 import asyncio
 import io
+import json
+import os
 import random
 import resource
 import shutil
 import subprocess
 import sys
 import tempfile
+import threading
 import time
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ProcessPoolExecutor
 from contextlib import suppress
-from itertools import cycle
+from itertools import chain, cycle
+from multiprocessing import get_context
 from pathlib import Path
+from typing import Any
 
 import httpx
 import numpy as np
@@ -30,6 +36,7 @@ from aiokafka.admin import AIOKafkaAdminClient, RecordsToDelete
 from aiokafka.errors import KafkaError
 from PIL import Image
 
+from streams.delivery.status import status
 from streams.kafka.records import PARTITIONS
 from streams.local import processes
 from streams.local.broker import HOST, free_port
@@ -38,6 +45,7 @@ from training import synthetic
 _SETTLE, _GIVE_UP = 6, 30
 _PATIENCE = 400
 _FILE_PAGES = 10, 40
+_BACKLOG = 100  # Files. The scanner then waits, so that a long run's faults are spread over it.
 
 
 def numbered(page: Image.Image, number: int) -> Image.Image:
@@ -115,7 +123,8 @@ class Site:
         self.inbox.mkdir()
         self._rng, self._port, self._review_port = rng, free_port(), free_port()
         self.peak_memory = self.peak_disk = self.corrections = 0
-        self._up = self._start()
+        self._up, self._closed = self._start(), threading.Event()
+        threading.Thread(target=self._measure, daemon=True).start()
 
     def _start(self) -> processes.Process:
         return processes.start(
@@ -135,15 +144,30 @@ class Site:
         return found
 
     def waiting(self) -> int:
-        """The files still in the inbox. It also measures, and keeps `pss up` running."""
+        """The files still in the inbox. It also keeps `pss up` running."""
         if self._up.poll() is not None:
             self._up = self._start()
-        with suppress(psutil.Error, OSError):
-            family = psutil.Process(self._up.pid).children(recursive=True)
-            self.peak_memory = max(self.peak_memory, sum(p.memory_full_info().pss for p in family))
-            own = *self.data.rglob("*"), *self.inbox.glob(".pss/**/*")
-            self.peak_disk = max(self.peak_disk, sum(path.stat().st_blocks for path in own) * 512)
         return len([*self.inbox.glob("*.*f"), *self.inbox.glob("tray/*")])
+
+    def is_finished(self) -> bool:
+        """A correction can still be on its way when the inbox is empty."""
+        states = (state for _, state, _ in status(self.data, None))
+        return not self.waiting() and {"waiting", "replaced"}.isdisjoint(states)
+
+    def _measure(self) -> None:
+        """In a thread of its own, so that no peak passes while the scanner writes."""
+        while not self._closed.wait(1):
+            memory = disk = 0
+            for process in psutil.Process().children(recursive=True):
+                with suppress(psutil.Error):  # Processes and files come and go as it counts.
+                    memory += process.memory_full_info().pss
+            for root, _, names in chain(os.walk(self.data), os.walk(self.inbox / ".pss")):
+                for name in names:
+                    with suppress(FileNotFoundError):
+                        found = Path(root, name).stat()
+                        disk += found.st_blocks * 512 // max(found.st_nlink, 1)
+            self.peak_memory = max(self.peak_memory, memory)
+            self.peak_disk = max(self.peak_disk, disk)
 
     def wait_until(self, condition: Callable[[], bool]) -> None:
         latest, changed = -1, time.monotonic()
@@ -229,11 +253,16 @@ class Site:
 
             self.wait_until(is_done)
 
+    def _sidecars(self) -> Iterator[dict[str, Any]]:
+        for file in self.out.glob("*.json"):
+            with suppress(FileNotFoundError):
+                yield json.loads(file.read_bytes())
+
     def _decide(self, client: httpx.Client, url: str, verdict: str) -> bool:
-        delivered = " ".join(file.read_text() for file in self.out.glob("*.json"))
+        delivered = {file["document"] for file in self._sidecars()}
         for stream in client.get(url).raise_for_status().json():
             documents = client.get(f"{url}/{stream['id']}").json()["documents"]
-            if not all(f'"document": "{one["id"]}"' in delivered for one in documents):
+            if not all(one["id"] in delivered for one in documents):
                 continue
             starts = [one["pages"][0] for one in documents[1:]]
             within = [page for one in documents for page in one["pages"][1:]]
@@ -247,6 +276,7 @@ class Site:
         return True
 
     def close(self) -> None:
+        self._closed.set()
         processes.stop(self._up)
 
 
@@ -262,7 +292,8 @@ FAULTS: list[Fault] = [
 def check(site: Site, scanner: Scanner) -> int:
     """Returns the number of PDFs."""
     pdfs = [*site.out.glob("*.pdf")]
-    found = Counter(number for pdf in pdfs for number in numbers_in(pdf))
+    with ProcessPoolExecutor(mp_context=get_context("spawn")) as pool:
+        found = Counter(chain.from_iterable(pool.map(numbers_in, pdfs, chunksize=20)))
     for name, number in scanner.damaged.items():
         found[number] += (site.inbox / f"pss-failed/{name}.reason.txt").exists()
     if wrong := {
@@ -282,13 +313,17 @@ def main(pages: int = 2000, faults: int = 26, seed: int = 0) -> None:
         try:
             for number in range(faults + 1):
                 while scanner.pages < pages * (number + 1) // (faults + 1):
+                    site.wait_until(lambda: site.waiting() < _BACKLOG)
                     scanner.scan(pages - scanner.pages)
                 if number < faults:
                     site.wait_for_a_pdf()  # So that the fault finds pss at work.
                     fault, subject = plan[number]
-                    print(f"fault {number + 1}: {fault.__name__} {subject}", file=sys.stderr)
+                    when = f"{time.monotonic() - started:.0f} s, {scanner.pages} pages"
+                    print(
+                        f"{when}: fault {number + 1}, {fault.__name__} {subject}", file=sys.stderr
+                    )
                     fault(site, subject)
-            site.wait_until(lambda: not site.waiting())
+            site.wait_until(site.is_finished)
         finally:
             site.close()
         seconds, count = time.monotonic() - started, check(site, scanner)

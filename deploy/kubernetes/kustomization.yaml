@@ -6,6 +6,10 @@ images:
 # Any PSS_* setting goes here, and PSS_TOKEN and passwords in a secret named pss.
 configMapGenerator:
   - name: pss
-    literals: [PSS_BROKER=kafka:9092, PSS_METRICS_HOST=0.0.0.0, PSS_TO=/out]
+    literals:
+      # KEDA runs in a namespace of its own, so it needs the broker's full name.
+      - PSS_BROKER=kafka.default.svc.cluster.local:9092
+      - PSS_METRICS_HOST=0.0.0.0
+      - PSS_TO=/out
 patches:
   - {path: hardening.yaml, target: {kind: Deployment}}

@@ -1,4 +1,4 @@
-# Needs KEDA. A broker with TLS or SASL also needs a TriggerAuthentication.
+# Needs KEDA 2.13 or later. A broker with TLS or SASL also needs a TriggerAuthentication.
 apiVersion: keda.sh/v1alpha1
 kind: ScaledObject
 metadata: {name: pss-worker}
@@ -13,4 +13,5 @@ spec:
         consumerGroup: pss
         topic: pss.pages
         lagThreshold: "1000"
+        limitToPartitionsWithLag: "true"  # A stream lies in one partition, which one worker reads.
         offsetResetPolicy: earliest

@@ -13,7 +13,7 @@ from pss_inference.encoding.pool import Pool
 from pss_inference.errors import UnreadableError
 from streams.inbox.state import InboxFile, InboxState, InboxStream, name_of, new_id
 from streams.kafka.file_records import Outgoing, next_records
-from streams.kafka.publisher import Publisher
+from streams.kafka.publisher import PagePublisher
 from streams.service.metrics import WatchMetrics
 
 
@@ -21,7 +21,7 @@ class Sender:
     """The part of the watcher that publishes pages, and opens and closes their streams."""
 
     def __init__(
-        self, state: InboxState, publisher: Publisher, pool: Pool, metrics: WatchMetrics
+        self, state: InboxState, publisher: PagePublisher, pool: Pool, metrics: WatchMetrics
     ) -> None:
         self._state, self._publisher, self._pool, self._metrics = state, publisher, pool, metrics
         self.progressed = time.monotonic()

@@ -28,7 +28,8 @@ from streams.inbox.status import WAITS
 from streams.inbox.troubles import Troubles
 from streams.kafka.connection import Connection
 from streams.kafka.follower import STALL_SECONDS
-from streams.kafka.publisher import Publisher
+from streams.kafka.publisher import PagePublisher
+from streams.kafka.refusals import refusal
 from streams.kafka.topics import Cluster, ensure_topics, workers_positions
 from streams.service.http import ListenAddress, serving_metrics
 from streams.service.lifecycle import in_thread, stop_signal, until_first_ends
@@ -50,11 +51,11 @@ class Watcher:
         account: Path,
         connection: Connection,
         cluster: Cluster,
-        publisher: Publisher,
+        publisher: PagePublisher,
         pool: Pool,
     ) -> None:
         self.metrics, self._troubles = WatchMetrics(), Troubles()
-        self._inbox, self._settings = inbox, settings
+        self._inbox, self._settings, self._group = inbox, settings, connection.names.group
         self._state = state = InboxState(inbox.folder / PROGRESS)
         self._filing = Filing(inbox, state, self.metrics, settings.give_up_seconds)
         self._intake = Intake(inbox, state, self._filing, pool, settings)
@@ -74,6 +75,8 @@ class Watcher:
             try:
                 await self._round()
             except (TimeoutError, KafkaError) as error:
+                if refusal(error, self._group):  # Its producer may be of no more use.
+                    raise
                 log.error("the files wait for Kafka (%s)", type(error).__name__)
                 await asyncio.sleep(2)
             except (OSError, sqlite3.Error) as error:  # A share comes back, and a disk is cleared.
@@ -187,7 +190,7 @@ async def watch(
         tempfile.TemporaryDirectory(prefix="pss-") as work,
     ):
         cluster, path = await ensure_topics(connection), account or Path(work, "account.db")
-        async with Publisher(connection) as publisher:
+        async with PagePublisher(connection, cluster) as publisher:
             watcher = Watcher(Inbox(folder), settings, path, connection, cluster, publisher, pool)
             async with serving_metrics(watcher.metrics, address, watcher.healthy):
                 log.info("watching %s", folder)

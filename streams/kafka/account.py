@@ -14,6 +14,7 @@ from typing import Literal
 from pss_inference.segmentation.events import DocumentCompleted, PageRejected, PageSkipped
 from pss_inference.storage.database import Database
 from streams.kafka.follower_state import REMEMBERED_SECONDS
+from streams.kafka.parts import LOST_PART
 from streams.kafka.records import digest_of
 
 # A page that is `waiting` needs Kafka no more, but has not reached its target. One that is `safe`
@@ -44,6 +45,8 @@ class Account:
             self._enter(document.scan, page.number, fate, "", document.document)
 
     def enter_page(self, event: PageSkipped | PageRejected) -> None:
+        if event.reason == LOST_PART:  # The page itself may be sound, so it counts as missing.
+            return
         fate: Fate = "rejected" if isinstance(event, PageRejected) else "safe"
         self._enter(event.scan, event.page, fate, event.reason, None)
 

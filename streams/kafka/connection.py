@@ -15,6 +15,7 @@ from aiokafka.errors import KafkaConnectionError, KafkaError
 from pss_inference.errors import PssError
 from streams.kafka.names import Names
 from streams.kafka.records import MAX_BATCH
+from streams.kafka.refusals import refusal
 
 Mechanism = Literal["PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512"]
 
@@ -72,8 +73,10 @@ class Connection:
             "sasl_plain_password": self.password,
         }
 
-    def producer(self) -> AIOKafkaProducer:
-        return AIOKafkaProducer(**self.options, enable_idempotence=True, max_request_size=MAX_BATCH)
+    def producer(self, **options: Any) -> AIOKafkaProducer:
+        return AIOKafkaProducer(
+            **self.options, enable_idempotence=True, max_request_size=MAX_BATCH, **options
+        )
 
     def consumer(self, *topics: str, **options: Any) -> AIOKafkaConsumer:
         return AIOKafkaConsumer(
@@ -89,4 +92,5 @@ class Connection:
             hint = "check --tls and --sasl" if self.ssl_context else "`pss broker` starts one"
             raise PssError(f"no Kafka broker answers at {self.broker}; {hint}") from None
         except KafkaError as error:
-            raise PssError(f"Kafka at {self.broker}: {error}") from error
+            cause = refusal(error, self.names.group) or error
+            raise PssError(f"Kafka at {self.broker}: {cause}") from error

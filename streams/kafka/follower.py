@@ -6,32 +6,28 @@ import sqlite3
 import time
 from collections.abc import AsyncGenerator, Callable, Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
 
 from aiokafka import AIOKafkaConsumer, ConsumerRecord, TopicPartition
 from aiokafka.errors import KafkaError, OffsetOutOfRangeError
 
 from pss_inference.errors import PssError
-from pss_inference.segmentation.events import Event, parse_event
+from pss_inference.segmentation.events import (
+    DocumentCompleted,
+    DocumentCorrected,
+    Event,
+    parse_event,
+)
 from pss_inference.storage.database import Database
 from streams.kafka.connection import Connection
 from streams.kafka.follower_state import FollowerState
+from streams.kafka.follower_state import Received as Received
+from streams.kafka.held_events import HeldEvents
 from streams.kafka.topics import Cluster
 
 log = logging.getLogger(__name__)
 
 STALL_SECONDS = 240  # A service that has made no progress for this long is not healthy.
 _ASK_SECONDS = 2
-
-
-@dataclass(frozen=True)
-class Received:
-    """An event, with its place in Kafka and the time at which it was sent."""
-
-    event: Event
-    partition: int
-    offset: int
-    timestamp: float
 
 
 class EventFollower:
@@ -52,6 +48,7 @@ class EventFollower:
         topic = connection.names.topic("events")
         self._partitions = [TopicPartition(topic, n) for n in range(cluster.event_partitions)]
         self._state = FollowerState(database, cluster.id, topic)
+        self._held = HeldEvents(database, topic)
         self._unchecked: dict[TopicPartition, tuple[int, float]] = {}
         self._goal: dict[TopicPartition, int] = {}  # Where the partitions ended when it last asked.
         self._asked, self._progressed = 0.0, time.monotonic()
@@ -66,9 +63,12 @@ class EventFollower:
             consumer.assign(self._partitions)
             await self._resume(consumer)
             while True:
-                with suppress(KafkaError, TimeoutError):  # Then it is asked again.
-                    async with asyncio.timeout(_ASK_SECONDS):
-                        await self._note_if_caught_up(consumer)
+                if await self._has_caught_up(consumer):
+                    for received in self._lost_events():
+                        if isinstance(received.event, kinds):
+                            yield received
+                    self._state.catch_up(self._asked)
+                    self._goal, self._progressed = {}, time.monotonic()
                 try:
                     batches = await consumer.getmany(timeout_ms=1000)
                 except OffsetOutOfRangeError:
@@ -78,7 +78,7 @@ class EventFollower:
                     if not (records := await self._unread(consumer, partition, batch)):
                         continue
                     for received in filter(None, map(_parse, records)):
-                        if isinstance(received.event, kinds) and self._state.is_new(received.event):
+                        if isinstance(received.event, kinds) and self._is_next(received.event):
                             yield received
                         self._progressed = time.monotonic()
                     # Events that were passed over count too, or their expiry would seem a loss.
@@ -106,19 +106,42 @@ class EventFollower:
         with self._state.database.transaction():
             yield
             self._state.remember(received.event)
-            self._state.advance(received.partition, received.offset + 1, received.timestamp)
+            self._held.keep(received)
+            if not received.is_restored:
+                self._state.advance(received.partition, received.offset + 1, received.timestamp)
 
-    async def _note_if_caught_up(self, consumer: AIOKafkaConsumer) -> None:
-        """It asks for Kafka's ends now and then, and stores the time once it has reached them."""
-        if not self._goal and abs(time.time() - self._asked) > _ASK_SECONDS:
-            self._asked = time.time()
-            self._goal = await consumer.end_offsets(self._partitions)
-        for partition, end in self._goal.items():
-            if await consumer.position(partition) < end:
-                return
-        if self._goal:
-            self._state.catch_up(self._asked)
-            self._goal, self._progressed = {}, time.monotonic()
+    def _lost_events(self) -> Iterator[Received]:
+        """Those that Kafka had before it was asked for its ends, and that have not come."""
+        for received in self._held.handled_before(self._asked):
+            event = received.event
+            is_wanted = isinstance(event, DocumentCompleted) or self._state.knows(event.stream_id)
+            if is_wanted and self._state.is_new(event):
+                log.warning("%r: the lost event %s is restored", event.stream, event.id)
+                yield received
+
+    def _is_next(self, event: Event) -> bool:
+        """A correction that follows a lost one would add documents beside those it should replace.
+
+        It is not remembered, so it counts when the review server sends both again.
+        """
+        if isinstance(event, DocumentCorrected) and self._state.knows(event.stream_id):
+            missing = event.revision - 1 - self._state.revision(event.stream_id)
+            if missing > 0:
+                log.error("%r: %s waits for a correction that is lost", event.stream, event.id)
+                self._on_loss(missing)
+                return False
+        return self._state.is_new(event)
+
+    async def _has_caught_up(self, consumer: AIOKafkaConsumer) -> bool:
+        """It asks for Kafka's ends now and then, and tells when it has reached them."""
+        with suppress(KafkaError, TimeoutError):  # Then it is asked again.
+            async with asyncio.timeout(_ASK_SECONDS):
+                if not self._goal and abs(time.time() - self._asked) > _ASK_SECONDS:
+                    self._asked = time.time()
+                    self._goal = await consumer.end_offsets(self._partitions)
+                reached = [await consumer.position(at) >= end for at, end in self._goal.items()]
+                return bool(reached) and all(reached)
+        return False
 
     async def _unread(
         self, consumer: AIOKafkaConsumer, partition: TopicPartition, records: list[ConsumerRecord]
@@ -143,7 +166,9 @@ class EventFollower:
         for partition in self._partitions:
             first, end = firsts[partition], ends[partition]
             offset = saved.get(partition.partition, first)
-            if offset < first:
+            if offset + 1 == first and stamps.get(partition.partition) == 0:
+                offset = first  # That was the close of the stream whose document it read last.
+            elif offset < first:
                 self._report(partition, first - offset, "expired from Kafka before they were read")
                 offset = first
             elif offset > end:  # The topic was made anew, or the broker lost its last writes.

@@ -1,6 +1,7 @@
 """How far a follower has read the events, kept in the database that holds its work."""
 
 import time
+from dataclasses import dataclass
 
 from pss_inference.segmentation.events import DocumentCorrected, Event
 from pss_inference.storage.database import Database
@@ -22,9 +23,21 @@ _MIGRATIONS = (
     """,
     """
     ALTER TABLE event_offsets ADD COLUMN stamp REAL;
+    UPDATE event_offsets SET stamp = 0;
     CREATE TABLE caught_up (only INTEGER PRIMARY KEY, time REAL NOT NULL)
     """,
 )
+
+
+@dataclass(frozen=True)
+class Received:
+    """An event, with its place in Kafka and the time at which it was sent."""
+
+    event: Event
+    partition: int
+    offset: int
+    timestamp: float
+    is_restored: bool = False  # Kafka has lost it, and a deliverer had kept it.
 
 
 class FollowerState:
@@ -43,7 +56,10 @@ class FollowerState:
         return dict(self.database.execute(query, self._key))
 
     def stamps(self) -> dict[int, float | None]:
-        """The timestamp of the record that was read last in each partition."""
+        """The timestamp of the record that was read last in each partition.
+
+        It is 0 for an offset from an earlier format, which passed only the events that it handled.
+        """
         query = "SELECT part, stamp FROM event_offsets WHERE cluster = ? AND topic = ?"
         return dict(self.database.execute(query, self._key))
 
@@ -55,9 +71,18 @@ class FollowerState:
     def is_new(self, event: Event) -> bool:
         """False for a repeat, and for a correction that another of its revision has preceded."""
         if isinstance(event, DocumentCorrected):
-            query = "SELECT revision FROM revisions WHERE stream_id = ?"
-            return event.revision > int(self.database.value(query, event.stream_id) or 0)
+            return event.revision > self.revision(event.stream_id)
         return not self.database.value("SELECT 1 FROM seen_events WHERE id = ?", event.id)
+
+    def revision(self, stream_id: str) -> int:
+        query = "SELECT revision FROM revisions WHERE stream_id = ?"
+        return int(self.database.value(query, stream_id) or 0)
+
+    def knows(self, stream_id: str) -> bool:
+        """Whether it has handled an event of that stream. Their ids begin with the stream's."""
+        query = "SELECT 1 FROM seen_events WHERE id > ? AND id < ?"
+        seen = self.database.value(query, f"{stream_id}-", f"{stream_id}.")
+        return bool(seen or self.revision(stream_id))
 
     def remember(self, event: Event) -> None:
         """Call it in the transaction that holds the event's work."""

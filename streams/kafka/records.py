@@ -1,6 +1,7 @@
 """The records of the topics: their limits and headers, and reading those that hold pages."""
 
 import hashlib
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -10,6 +11,7 @@ from pydantic import TypeAdapter, ValidationError
 from pss_inference.page_data import Extra
 from pss_inference.segmentation.events import CloseReason
 from streams.kafka.names import TopicKind
+from streams.kafka.parts import Parts
 
 PARTITIONS = 8
 MAX_RECORD = 32 * 2**20
@@ -22,13 +24,15 @@ CLOUDEVENT = "application/cloudevents+json"
 PAGE, END, SCAN = "page", "end", "scan"
 # Set by `pss publish` and `pss watch`: why a record is empty, and what is missing from one.
 REASON, LEFT_OUT = "pss-reason", "pss-left-out"
+# Set by both on a part of a large record, and on the empty record that lists the parts.
+PART, PARTS = "pss-part", "pss-parts"
 # Set by `pss watch` as it closes a stream whose end it can only guess.
 MAY_CONTINUE = "pss-may-continue"
 # Set by a worker on an empty record: nothing has come for this stream since that offset;
 # and the partition's streams that had closed by that offset are to be forgotten.
 IDLE_SINCE, FORGET_THROUGH = "pss-idle-since", "pss-forget-through"
 
-_MAX_REASON = 2000
+_MAX_REASON, _MAX_LEFT_OUT = 2000, 48_000  # Characters and bytes.
 _EXTRAS = TypeAdapter(tuple[Extra, ...])
 
 Headers = list[tuple[str, bytes]]
@@ -60,6 +64,8 @@ class PageRecord:
     forget_through: int | None = None
     fault: str | None = None
     left_out: tuple[Extra, ...] = ()  # Their pages count from the record's first, as 0.
+    is_part: bool = False
+    parts: Parts | None = None  # Where its value lies, until that has been fetched.
 
     @cached_property
     def digest(self) -> str:
@@ -76,7 +82,7 @@ class PageRecord:
     def holds_pages(self) -> bool:
         """An empty record that closes nothing is a page that cannot be read."""
         is_marker = self.idle_since is not None or self.forget_through is not None
-        return bool(self.value or self.fault) or not (self.end or is_marker)
+        return not self.is_part and (bool(self.value or self.fault) or not (self.end or is_marker))
 
 
 def page_headers(page: int | None, scan: str) -> Headers:
@@ -86,7 +92,19 @@ def page_headers(page: int | None, scan: str) -> Headers:
 
 def loss_headers(reason: str | None, left_out: Sequence[Extra]) -> Headers:
     headers = [(REASON, reason[:_MAX_REASON].encode(errors="replace"))] if reason else []
-    return headers + ([(LEFT_OUT, _EXTRAS.dump_json(tuple(left_out)))] if left_out else [])
+    if len(text := _EXTRAS.dump_json(tuple(left_out))) > _MAX_LEFT_OUT:
+        text = _EXTRAS.dump_json(_counted(left_out))
+    return headers + ([(LEFT_OUT, text)] if left_out else [])
+
+
+def _counted(extras: Sequence[Extra]) -> tuple[Extra, ...]:
+    """One of each kind, which tells how many there were."""
+    counts = Counter(extra.kind for extra in extras)
+    firsts = {extra.kind: extra for extra in reversed(extras)}
+    return tuple(
+        one.model_copy(update={"what": f"{one.what[:500]}, and {counts[kind] - 1} more like it"})
+        for kind, one in firsts.items()
+    )
 
 
 def stream_of(key: bytes | None) -> str | None:
@@ -109,6 +127,10 @@ def parse_record(
         left_out = _EXTRAS.validate_json(texts.get(LEFT_OUT, b"[]"))
     except ValidationError:
         left_out, fault = (), f"the {LEFT_OUT} header is not a list of extras"
+    try:
+        parts = Parts.model_validate_json(texts[PARTS]) if PARTS in texts and not value else None
+    except ValidationError:
+        parts, fault = None, f"the {PARTS} header is not a list of parts"
     page = _number(given.get(PAGE))
     if PAGE in given and not (page and page <= MAX_PAGE_NUMBER):
         page, fault = None, f"the page header is not a number from 1 to {MAX_PAGE_NUMBER:,}"
@@ -131,6 +153,8 @@ def parse_record(
         fault=fault,
         # A header tells only of what is lost: what is kept, a worker sees for itself.
         left_out=tuple(extra.model_copy(update={"needs": None}) for extra in left_out),
+        is_part=PART in given,
+        parts=parts,
     )
 
 

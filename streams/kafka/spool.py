@@ -22,6 +22,14 @@ def spooled(spool: Path, document: str) -> Path:
     return spool / f"d-{document}"
 
 
+def _link(source: Path, to: Path) -> bool:
+    """False if the source is not there, since its owner may drop it at any moment."""
+    with suppress(FileNotFoundError):
+        os.link(source, to)
+        return True
+    return False
+
+
 class PageSpool:
     """A folder for each document, with a file for each record.
 
@@ -40,8 +48,8 @@ class PageSpool:
 
     async def fill(self, document: DocumentCompleted, replaced: Iterable[str] = ()) -> None:
         """Records that the documents it replaces hold are taken from them."""
-        # The review page may have kept a page that has expired since it was delivered.
-        spools = [self._folder, *self._folder.parents[1].glob(f"review-*/{SPOOL}")]
+        # Another service under the same `--data` may have kept a page that has expired since.
+        spools = [self._folder, *self._folder.parents[1].glob(f"*-*/{SPOOL}")]
         lenders = [spooled(one, name) for name in (document.document, *replaced) for one in spools]
         for offset in dict.fromkeys(offset for offset, _ in document.source.pages):
             file = self.file(document.document, offset)
@@ -49,9 +57,8 @@ class PageSpool:
                 continue
             file.parent.mkdir(parents=True, exist_ok=True)
             held = (lender / str(offset) for lender in lenders)
-            os.link(
-                next(filter(Path.exists, held), None) or await self._share(document, offset), file
-            )
+            if not any(_link(lent, file) for lent in held):
+                os.link(await self._share(document, offset), file)
 
     @asynccontextmanager
     async def borrowed(

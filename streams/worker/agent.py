@@ -12,6 +12,7 @@ from faust.types import EventT, StreamT
 from pss_inference.encoding.encoder import Encoder
 from pss_inference.page_data import EncodedPage, Extra, Rejected
 from pss_inference.scans.contents import Contents
+from streams.kafka.fetcher import PageFetcher
 from streams.kafka.records import PageRecord, parse_record
 from streams.worker.decider import Decider
 
@@ -38,8 +39,8 @@ class _Work:
 class Agent:
     """The queue between Faust's stream, the encoder and the decider."""
 
-    def __init__(self, decider: Decider, encoder: Encoder) -> None:
-        self._decider, self._encoder = decider, encoder
+    def __init__(self, decider: Decider, encoder: Encoder, fetcher: PageFetcher) -> None:
+        self._decider, self._encoder, self._fetcher = decider, encoder, fetcher
         self._queue: deque[_Work] = deque()
         self._changed = asyncio.Condition()
         self._bytes_ahead = 0
@@ -72,12 +73,13 @@ class Agent:
             message.value,
             list(message.headers or ()),  # type: ignore[arg-type]
         )
-        self._bytes_ahead += len(record.value)
         self.records_in_hand += 1
         self.latest_timestamp = record.timestamp
+        record = await self._fetcher.whole(record)
+        self._bytes_ahead += len(record.value)
         found = (
             await asyncio.to_thread(self._encoder.contents, record.value)
-            if record.value
+            if record.value and not record.is_part
             else Contents(1)
         )
         fault = Rejected(record.fault) if record.fault else found

@@ -15,6 +15,7 @@ from faust.types import AppT
 
 from streams.kafka.names import Names
 from streams.kafka.records import content_type
+from streams.kafka.refusals import writing
 from streams.worker.entry import Outbox, StreamEntry
 from streams.worker.faust_fixes import StreamTable, split_key
 
@@ -53,6 +54,12 @@ class Checkpoint:
 
     async def commit(self) -> None:
         self._check_owner()
+        with writing():
+            await self._store_and_send()
+        self._changed.clear()
+        self._outboxes.clear()
+
+    async def _store_and_send(self) -> None:
         await asyncio.gather(*(self._table.write(*pair) for pair in self._changed.items()))
         sent = []
         for key, outbox in self._outboxes.items():
@@ -61,5 +68,3 @@ class Checkpoint:
                 record = self._names.topic(kind), stream, text.encode(), None, None
                 sent.append(await self._app.producer.send(*record, content_type(kind)))
         await asyncio.gather(*sent)
-        self._changed.clear()
-        self._outboxes.clear()

@@ -48,6 +48,8 @@ class Decider:
         is_last: bool,
         extras: Sequence[Extra],
     ) -> None:
+        if record.is_part:  # It is fetched when the record that lists it comes.
+            return
         checkpoint, key = self._checkpoint, _key(record)
         entry = checkpoint.entry(key)
         if record.forget_through is not None:

@@ -55,6 +55,19 @@ class Consumer(driver.Consumer):
     def on_buffer_full(self, tp: TP) -> None:
         """Faust would park the partition for a second. The blocking put still bounds memory."""
 
+    def verify_event_path(self, now: float, tp: TP) -> None:
+        """Faust's check only logs, and crashes on a partition whose next record has expired."""
+
+    def _new_offset(self, tp: TP) -> int | None:
+        # Faust waits for the offsets of expired records that follow offset 0, and so never commits
+        # again. The agent acknowledges in order, so all before the latest is done.
+        acked = self._acked.pop(tp, None)
+        self._acked_index.pop(tp, None)
+        return max(acked) + 1 if acked else None
+
+    async def _add_gap(self, tp: TP, offset_from: int, offset_to: int) -> None:
+        """`_new_offset` needs no list of the offsets that hold no record."""
+
 
 class Transport(driver.Transport):
     """Faust's transport, with our consumer."""

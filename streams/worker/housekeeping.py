@@ -15,6 +15,7 @@ from faust.types import TP
 
 from pss_inference.errors import PssError
 from streams.kafka.records import FORGET_THROUGH, IDLE_SINCE
+from streams.kafka.refusals import writing
 from streams.service.metrics import WorkerMetrics
 from streams.worker.agent import Agent
 from streams.worker.faust_fixes import App, StreamTable, split_key
@@ -134,6 +135,7 @@ class Housekeeping:
 
     async def _mark(self, partition: int, stream: str, header: str, offset: int) -> None:
         headers = [(header, str(offset).encode())]
-        await self._app.producer.send_and_wait(
-            self._pages_topic, stream.encode(), b"", partition, None, headers
-        )
+        with writing():
+            await self._app.producer.send_and_wait(
+                self._pages_topic, stream.encode(), b"", partition, None, headers
+            )

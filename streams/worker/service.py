@@ -13,6 +13,7 @@ from pss_inference.errors import PssError
 from streams.kafka.connection import Connection
 from streams.kafka.fetcher import PageFetcher
 from streams.kafka.records import MAX_BATCH
+from streams.kafka.refusals import refusal
 from streams.kafka.topics import ensure_topics
 from streams.service.http import ListenAddress, serving_metrics
 from streams.service.lifecycle import stop_signal
@@ -110,7 +111,7 @@ async def run_worker(
         fetcher = await stack.enter_async_context(PageFetcher(connection))
         probe = await stack.enter_async_context(connection.consumer())
         checkpoint = Checkpoint(app, table, connection.names, guard.check)
-        agent = Agent(Decider(checkpoint, encoder, fetcher, metrics), encoder)
+        agent = Agent(Decider(checkpoint, encoder, fetcher, metrics), encoder, fetcher)
         pages = connection.names.topic("pages")
         housekeeping = Housekeeping(app, pages, table, agent, probe, metrics, settings)
         app.agent(app.topic(pages, allow_empty=True), name="segment")(agent.read)
@@ -134,7 +135,8 @@ async def run_worker(
         async def watch_app() -> None:
             while not app.crashed:
                 await asyncio.sleep(0.25)
-            raise PssError(f"the connection to Kafka failed: {app.crash_reason!r}")
+            cause = refusal(app.crash_reason, connection.names.group) or repr(app.crash_reason)
+            raise PssError(f"the connection to Kafka failed: {cause}")
 
         jobs = guard.run(), agent.decide(), run_app(), watch_app(), stop.wait(), agent.failure
         tasks: list[asyncio.Future[Any]] = [asyncio.ensure_future(job) for job in jobs]

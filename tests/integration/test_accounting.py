@@ -22,8 +22,9 @@ from streams.inbox import checking
 from streams.inbox.state import PROGRESS
 from streams.kafka.fetcher import ExpiredError, PageFetcher
 from streams.kafka.file_records import Outgoing
-from streams.kafka.publisher import Publisher
+from streams.kafka.publisher import PagePublisher, Publisher
 from streams.kafka.spool import SPOOL, PageSpool
+from streams.review.bus_backend import bus_backend
 from tests.support.dms import running_dms
 from tests.support.files import pdf_of
 from tests.support.mailroom import PICTURES, Mailroom, shown
@@ -54,7 +55,7 @@ def command(room, *arguments):
 
 def publish(room, work):
     async def run():
-        async with Publisher(room.bus.connection) as publisher:
+        async with PagePublisher(room.bus.connection, room.cluster) as publisher:
             await work(publisher)
 
     asyncio.run(run())
@@ -212,7 +213,11 @@ def decided(room, stream, *numbers):
 
 
 def send(room, event):
-    publish(room, lambda publisher: publisher.send_event(event))
+    async def run():
+        async with Publisher(room.bus.connection) as publisher:
+            await publisher.send_event(event)
+
+    asyncio.run(run())
 
 
 def test_a_pdf_stays_until_its_replacements_are_in_place(room):
@@ -245,6 +250,37 @@ def test_a_pdf_stays_until_its_replacements_are_in_place(room):
     assert room.pdfs() == {"s-00001.pdf": [1, 2], "s-00003.pdf": [3]}
     assert old.document in room.sidecar("s-00001.pdf")["replaces"]
     assert shown((room.out / f".pss/replaced/{old.document}.pdf").read_bytes()) == [1, 2, 3]
+
+
+def test_a_held_document_whose_event_is_lost_still_comes_to_review(room):
+    def held():
+        return room.delivering and room.delivering.queue.count("held")
+
+    async def reviewer():
+        async with bus_backend(room.bus.connection, room.data, room.pool) as backend:
+            following = asyncio.create_task(backend.follow())
+            while not (streams := backend.store.streams()) or not streams[0].closed:
+                await asyncio.sleep(0.05)
+            await backend.decide(streams[0].id, "accept", 2, 0)
+            following.cancel()
+            return [(stream.name, stream.doubts) for stream in streams]
+
+    room.hold = True
+    decided(room, "sound", 3)
+    (file := room.inbox.with_name("scan")).write_bytes(tiff(1, 2))
+    room.bus.send("doubtful", file, end="true", **{"pss-may-continue": "true"})
+    with room.running(room.worker, room.deliverer):
+        room.until(lambda: held() and room.pdfs())
+        room.bus.events_once("stream.closed", 2)
+        room.until(
+            lambda: room.delivering.queue.database.value("SELECT count(*) FROM held_events") == 2
+        )
+        for partition in range(room.cluster.partitions):
+            room.bus.expire(partition, -1, "events")
+            room.bus.expire(partition, -1, "pages")
+        assert asyncio.run(asyncio.wait_for(reviewer(), 60)) == [("doubtful", 1)]
+        room.until(lambda: len(room.pdfs()) == 2)
+    assert room.pdfs() == {"doubtful-00001.pdf": [1, 2], "sound-00001.pdf": [3]}
 
 
 def test_another_scan_at_the_same_offset_is_never_taken_for_the_first(room):

@@ -87,6 +87,15 @@ def test_the_kubernetes_manifests_are_valid(monkeypatch):
             parse_command(container["args"])
 
 
+def test_keda_can_find_the_broker_and_starts_no_idle_worker():
+    folder = DEPLOY / "kubernetes"
+    (trigger,) = yaml.safe_load((folder / "scaling.yaml").read_text())["spec"]["triggers"]
+    (settings,) = yaml.safe_load((folder / "kustomization.yaml").read_text())["configMapGenerator"]
+    given = dict(line.split("=") for line in settings["literals"])
+    assert ".svc" in given[trigger["metadata"]["bootstrapServersFromEnv"]]
+    assert trigger["metadata"]["limitToPartitionsWithLag"] == "true"
+
+
 def test_the_asyncapi_document_is_current():
     """`bus.read` checks every real event of every test against it."""
     assert json.loads((ROOT / "docs/asyncapi.json").read_text()) == asyncapi.document()

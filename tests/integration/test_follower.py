@@ -12,6 +12,7 @@ from pss_inference.storage.database import open_database
 from streams.kafka.follower import EventFollower
 from streams.kafka.follower_state import FollowerState
 from streams.kafka.topics import ensure_topics
+from streams.service.lifecycle import until_first_ends
 from tests.support.commands import wait_for
 from tests.support.decisions import documents_of, run
 
@@ -68,6 +69,45 @@ def test_expired_events_are_reported_once(bus, cluster, database):
     bus.expire(0, 3, "events")
     assert follow(bus, cluster, database, C) == ([C], [2])
     assert follow(bus, cluster, database, D) == ([D], [])
+
+
+def test_a_quiet_partition_whose_events_were_all_read_and_expire_is_no_loss(bus, cluster, database):
+    async def until_caught_up():
+        follower = EventFollower(bus.connection, cluster, database, pytest.fail)
+        async for received in follower.events(DocumentCompleted):
+            with follower.handling(received):
+                pass
+
+    async def has_read_all():
+        while FollowerState(database, cluster.id, bus.topic("events")).offsets().get(0) != 3:
+            await asyncio.sleep(0.05)
+
+    send(bus, *run([1.0]))  # The last is the stream's close, which this follower passes over.
+    asyncio.run(asyncio.wait_for(until_first_ends(until_caught_up(), has_read_all()), 60))
+    bus.expire(0, 3, "events")
+    send(bus, B)
+    assert follow(bus, cluster, database, B) == ([B], [])
+
+
+@pytest.mark.parametrize(("expired", "lost"), [(3, []), (5, [3])])
+def test_the_release_stopped_before_a_close_whose_expiry_is_no_loss(
+    bus, cluster, database, expired, lost
+):
+    with database:
+        database.execute("CREATE TABLE offsets (cluster TEXT, part INTEGER, next INTEGER)")
+        database.execute("INSERT INTO offsets VALUES (?, 0, 2)", [cluster.id])
+    with FollowerState(database, cluster.id, "pss.events").database:
+        database.execute("UPDATE event_offsets SET topic = ?", [bus.topic("events")])
+    send(bus, *run([1.0]), B, C, D)
+    bus.expire(0, expired, "events")
+    assert follow(bus, cluster, database, D)[1] == lost
+
+
+def test_a_correction_waits_for_a_lost_one_before_it(bus, cluster, database):
+    join = correct([A, B], "join", 2, 1)
+    split = correct(join.documents, "split", 2, 2)
+    send(bus, A, B, split, C, join, split, D)
+    assert follow(bus, cluster, database, D) == ([A, B, C, join, split, D], [1])
 
 
 def test_a_topic_that_is_shorter_than_it_was_is_read_again(bus, cluster, database):

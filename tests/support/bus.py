@@ -9,7 +9,7 @@ from functools import cache
 from pathlib import Path
 
 from aiokafka import AIOKafkaProducer, TopicPartition
-from aiokafka.admin import AIOKafkaAdminClient, RecordsToDelete
+from aiokafka.admin import AIOKafkaAdminClient, NewTopic, RecordsToDelete
 from jsonschema import Draft7Validator
 
 from deploy import services
@@ -85,6 +85,20 @@ class Bus:
                 for event in events:
                     record = json.dumps(event).encode(), event["data"]["stream"].encode()
                     await producer.send(self.topic("events"), *record, partition)
+
+        _run(run())
+
+    def create_small_topics(self, limit=1_000_000):
+        """As an operator of a managed cluster would."""
+
+        async def run():
+            admin = AIOKafkaAdminClient(bootstrap_servers=self.address)
+            await admin.start()
+            for kind in ("pages", "events", "table"):
+                policy = "compact" if kind == "table" else "delete"
+                settings = {"max.message.bytes": str(limit), "cleanup.policy": policy}
+                await admin.create_topics([NewTopic(self.topic(kind), 1, 1, None, settings)])
+            await admin.close()
 
         _run(run())
 

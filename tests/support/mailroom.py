@@ -8,6 +8,7 @@ from contextlib import contextmanager, suppress
 from aiokafka import TopicPartition
 
 from pss_inference.errors import UnreadableError
+from pss_inference.page_data import Rejected
 from pss_inference.pdf.builder import PdfOptions
 from pss_inference.scans.opening import count_pages, load_page
 from pss_inference.segmentation.events import parse_event
@@ -19,7 +20,7 @@ from streams.inbox.intake import WatchSettings
 from streams.inbox.watcher import Watcher
 from streams.kafka.fetcher import PageFetcher
 from streams.kafka.follower import EventFollower
-from streams.kafka.publisher import Publisher
+from streams.kafka.publisher import PagePublisher, Publisher
 from streams.kafka.records import parse_record
 from streams.kafka.spool import SPOOL, PageSpool
 from streams.kafka.topics import ensure_topics
@@ -58,11 +59,12 @@ class Mailroom:
         self.inbox.mkdir()
         self.cluster = asyncio.run(ensure_topics(bus.connection))
         self.watching = self.delivering = None
-        self._entries = {}
+        self.hold, self._entries = False, {}
 
     @property
     def settings(self):
-        return DeliverySettings(self.to, self.data, PdfOptions(), webhook_secret="s3cret")
+        given = {"webhook_secret": "s3cret", "hold_doubtful": self.hold}
+        return DeliverySettings(self.to, self.data, PdfOptions(), **given)
 
     @property
     def records(self):
@@ -101,7 +103,7 @@ class Mailroom:
 
     async def watcher(self):
         connection, settings = self.bus.connection, WatchSettings(3, 5)
-        async with Publisher(connection) as publisher:
+        async with PagePublisher(connection, self.cluster) as publisher:
             given = self.records / JOURNAL, connection, self.cluster, publisher, self.pool
             self.watching = Watcher(Inbox(self.inbox), settings, *given)
             await self.watching.run()
@@ -120,11 +122,12 @@ class Mailroom:
         connection, topic = self.bus.connection, self.bus.topic("pages")
         options = {"group_id": self.bus.prefix, "auto_offset_reset": "earliest"}
         consumer = connection.consumer(enable_auto_commit=False, fetch_max_wait_ms=50, **options)
-        async with consumer, Publisher(connection) as publisher:
+        async with consumer, Publisher(connection) as publisher, PageFetcher(connection) as fetcher:
             consumer.assign([TopicPartition(topic, n) for n in range(self.cluster.partitions)])
             async for one in consumer:
                 place = one.partition, one.offset, one.timestamp
-                for event in self._decide(parse_record(*place, one.key, one.value, one.headers)):
+                record = await fetcher.whole(parse_record(*place, one.key, one.value, one.headers))
+                for event in () if record.is_part else self._decide(record):
                     await publisher.send_event(event)
                 await consumer.commit({TopicPartition(topic, one.partition): one.offset + 1})
 
@@ -134,6 +137,7 @@ class Mailroom:
             count = count_pages(record.value)
         for index in range(count):
             encoded = _decision(record.value, index) if record.holds_pages else None
+            encoded = Rejected(record.fault) if record.fault else encoded
             entry = self._entries.get(record.stream)
             entry, events = apply(FixedModel(), entry, record, index, encoded, index == count - 1)
             self._entries[record.stream] = entry

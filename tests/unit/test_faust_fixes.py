@@ -5,6 +5,7 @@ import time
 from types import SimpleNamespace
 
 import pytest
+from aiokafka import TopicPartition
 from faust.transport.drivers import aiokafka as driver
 from faust.types import TP
 
@@ -68,6 +69,30 @@ def test_the_broker_is_asked_not_to_hold_a_fetch(on_app):
         return consumer._fetch_max_wait_ms
 
     assert on_app(test) <= 50
+
+
+def test_a_partition_that_has_lost_its_position_is_no_crash(on_app):
+    async def test(app, _):
+        thread = app.consumer._thread
+        thread._consumer = thread._create_worker_consumer(app.transport)
+        thread._consumer._closed = True
+        thread._consumer.assign([TopicPartition(*INPUT)])  # It has none, as after an expiry.
+        thread._consumer._fetcher = SimpleNamespace(_subscriptions=thread._consumer._subscription)
+        thread._verify_aiokafka_event_path, thread.time_started = lambda *_: False, 0
+        with pytest.raises(AssertionError):
+            driver.Consumer.verify_event_path(app.consumer, 0, INPUT)
+        app.consumer.verify_event_path(0, INPUT)
+
+    on_app(test)
+
+
+def test_commits_pass_records_that_have_expired(on_app):
+    async def test(app, _):
+        app.consumer._committed_offset[INPUT] = 1
+        app.consumer._acked[INPUT] += [10, 11]
+        return app.consumer._new_offset(INPUT), app.consumer._new_offset(INPUT)
+
+    assert on_app(test) == (12, None)
 
 
 def change(key, offset):
