@@ -8,6 +8,7 @@ from functools import partial
 from pathlib import Path
 from typing import Self
 
+from aiokafka.errors import KafkaError
 from aiokafka.structs import RecordMetadata
 
 from pss_inference.encoding.pool import Pool
@@ -44,12 +45,16 @@ class _Producer:
         self._topic, self._kind = connection.names.topic, kind
 
     async def __aenter__(self) -> Self:
-        await self._producer.start()
+        try:
+            await self._producer.start()
+        except KafkaError:
+            await self.__aexit__()
+            raise
         return self
 
     async def __aexit__(self, *_: object) -> None:
         # Closing waits for ever on a dead broker. Nothing unconfirmed was reported as sent.
-        with suppress(TimeoutError):
+        with suppress(TimeoutError, KafkaError):
             await asyncio.wait_for(asyncio.shield(self._producer.stop()), _CLOSE_SECONDS)
 
     async def _send(self, stream: str, *records: tuple[bytes, Headers]) -> list[RecordMetadata]:

@@ -82,6 +82,13 @@ class App(faust.App):
     def recovered(self) -> bool:
         return bool(cast(TableManager, self.tables).recovery.completed.is_set())
 
+    @property
+    def failure(self) -> BaseException | None:
+        """Faust never asks aiokafka for the group's errors, such as a missing ACL, and hangs."""
+        client = cast(Consumer, self.consumer)._thread._consumer  # type: ignore[attr-defined]
+        pending = getattr(client and client._coordinator, "_pending_exception", None)
+        return self.crash_reason or pending
+
     def committed(self, partition: TP) -> int:
         """The offset from which a restart would read."""
         return cast(Consumer, self.consumer)._committed_offset.get(partition) or 0

@@ -133,9 +133,9 @@ async def run_worker(
             await housekeeping.run()
 
         async def watch_app() -> None:
-            while not app.crashed:
+            while not (failure := app.failure):
                 await asyncio.sleep(0.25)
-            cause = refusal(app.crash_reason, connection.names.group) or repr(app.crash_reason)
+            cause = refusal(failure, connection.names.group) or repr(failure)
             raise PssError(f"the connection to Kafka failed: {cause}")
 
         jobs = guard.run(), agent.decide(), run_app(), watch_app(), stop.wait(), agent.failure

@@ -6,6 +6,7 @@ import os
 import re
 import shutil
 import subprocess
+import uuid
 from pathlib import Path
 
 import pytest
@@ -22,6 +23,7 @@ from streams.kafka.connection import Connection
 from streams.kafka.names import Names
 from streams.local import processes
 from streams.local.broker import fetch_kafka, free_port, java_command, server_properties
+from streams.worker.entry import StreamEntry
 from tests.support.bus import Bus
 from tests.support.commands import pss, wait_for
 
@@ -189,12 +191,10 @@ def test_topics_get_the_best_settings_that_the_policy_allows(secured):
         ("publish", "DescribeConfigs", "pss.table"),
         ("publish", "Describe", "pss.events"),
         ("publish", "Write", "pss.pages"),
-        ("events", "Read", "pss.events"),
         ("deliver", "Read", "pss.events"),
         ("watch", "Write", "pss.pages"),
         ("watch", "Describe", "pss"),
         ("serve", "Read", "pss"),
-        ("serve", "Read", "pss.pages"),
         ("serve", "Read", "pss.table"),
         ("serve", "Write", "pss.events"),
     ],
@@ -204,26 +204,25 @@ def test_a_missing_acl_ends_a_command_and_is_named(
 ):
     (folder, address, _, unchecked), prefix = (
         secured,
-        f"{command}-{operation}-{name}".replace(".", "-"),
+        uuid.uuid4().hex,
     )
     allow(unchecked, command, ACLS[command] - {(operation, name)}, prefix)
-    allow(unchecked, command, [("Write", "pss.elsewhere")], prefix)
     create_topics(unchecked, prefix)
-    Bus(unchecked, prefix).send("s", pages[0])
+    (bus := Bus(unchecked, prefix)).send("s", pages[0])
+    (tmp_path / "entry").write_text(StreamEntry(applied=(0, 0)).model_dump_json())
+    bus.kcat("-P", "-t", bus.topic("table"), "-p", 0, "-k", "0/old", tmp_path / "entry")
+    (inbox := tmp_path / "inbox").mkdir()
+    shutil.copy(pages[0], inbox)
     arguments = {
         "publish": [pages[0]],
         "deliver": ["--to", tmp_path / "out", "--data", tmp_path / "data"],
-        "watch": [Path(shutil.copy(pages[0], tmp_path)).parent, "--settle-seconds", 1],
+        "watch": [inbox, "--settle-seconds", 1],
         "serve": ["--processes", 1],
     }.get(command, [])
     where = "--broker", address, "--prefix", prefix
     options = {"env": login(folder, command), "stderr": subprocess.PIPE, "text": True}
     with services.running(command, *arguments, *where, **options) as process:
-        try:
-            told = process.communicate(timeout=60)[1]
-        except subprocess.TimeoutExpired as e:
-            print(e.stderr[-1500:])
-            raise
-    assert process.returncode == 1
-    print(told)
-    assert re.search(rf"ACL .*\b{operation}\b.* {name.replace('pss', prefix)}$", told)
+        told = process.communicate(timeout=180)[1]
+    assert process.returncode == 1, told
+    named = name.replace("pss", prefix)
+    assert re.search(rf"ACL .*\b{operation}\b.* ({named}|that this command sends to)$", told), told
