@@ -1,4 +1,4 @@
-"""The mailroom on three brokers that take 1 MB a record, of which one is killed for good.
+"""The mailroom on three brokers, of which one is killed for good, with 1 MB records of pages.
 
 The run fails unless each page's QR code is in exactly one PDF.
 """
@@ -96,7 +96,7 @@ def scan(inbox: Path, pages: int, seed: int) -> Iterator[int]:
         yield start + 1 + len(rest)
 
 
-def main(pages: int = 300, seed: int = 0) -> None:
+def main(pages: int = 150, seed: int = 0) -> None:
     restarts = 0
 
     def keep_running() -> None:

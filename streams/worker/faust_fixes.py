@@ -85,7 +85,7 @@ class App(faust.App):
     @property
     def failure(self) -> BaseException | None:
         """Faust never asks aiokafka for the group's errors, such as a missing ACL, and hangs."""
-        client = cast(Consumer, self.consumer)._thread._consumer  # type: ignore[attr-defined]
+        client = cast(Consumer, self.consumer)._thread._consumer
         pending = getattr(client and client._coordinator, "_pending_exception", None)
         return self.crash_reason or pending
 
