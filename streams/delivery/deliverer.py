@@ -90,6 +90,10 @@ class Deliverer:
             with follower.handling(received):
                 if not self.queue.state(event.document):
                     self.queue.add(event, arrived, [], bool(whole))
+        elif isinstance(event, DocumentCorrected) and self.queue.is_outdated(event):
+            log.warning("%r was sent again, so it must be corrected in its new stack", event.stream)
+            with follower.handling(received):
+                self.queue.pass_over(event, arrived)
         elif isinstance(event, DocumentCorrected):
             async with self._turn:
                 whole = await self._copy_pages(event.documents, event.replaces)

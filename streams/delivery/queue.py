@@ -135,6 +135,18 @@ class DeliveryQueue:
         if self.state(event.document) != "aside":
             self.change(event.document, not_before=0)
 
+    def is_outdated(self, correction: DocumentCorrected) -> bool:
+        """Whether it would deliver pages that have come again in other documents."""
+        return any(old.sent_again for old in filter(None, map(self.job, correction.replaces)))
+
+    def pass_over(self, correction: DocumentCorrected, arrived: float) -> None:
+        """Its documents count as sent again too, so that corrections of them are outdated."""
+        self.database.executemany(
+            "INSERT OR IGNORE INTO documents (id, state, replaces, arrived, not_before, name,"
+            " sent_again) VALUES (?, 'gone', '[]', ?, 0, ?, 1)",
+            [(one.document, arrived, file_name(one)) for one in correction.documents],
+        )
+
     def correct(
         self, correction: DocumentCorrected, arrived: float, whole: Collection[str]
     ) -> None:

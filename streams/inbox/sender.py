@@ -11,9 +11,10 @@ from itertools import groupby
 
 from pss_inference.encoding.pool import Pool
 from pss_inference.errors import UnreadableError
-from streams.inbox.state import InboxFile, InboxState, InboxStream, name_of, new_id
+from streams.inbox.state import InboxFile, InboxState, InboxStream, name_of
 from streams.kafka.file_records import Outgoing, next_records
 from streams.kafka.publisher import PagePublisher
+from streams.kafka.records import digest_of
 from streams.service.metrics import WatchMetrics
 
 
@@ -46,7 +47,8 @@ class Sender:
             for pages in _runs(file, indexes):
                 if file.unsettled[pages[0]] != following:
                     await self.close(key)
-                    stream.resent.append(new_id())
+                    # By this, the deliverer knows the pages as those that it set aside.
+                    stream.resent.append(digest_of([stream.scan, *stream.resent][-1].encode()))
                     stream.closed = False
                     self._state.save(key)
                 async for _ in self._send(file, pages, stream, stream.resent[-1]):

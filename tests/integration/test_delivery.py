@@ -1,5 +1,6 @@
 """`pss deliver` and `pss up`, against real Kafka."""
 
+import asyncio
 import base64
 import hashlib
 import json
@@ -12,6 +13,8 @@ from standardwebhooks import Webhook
 from benchmarks import mailroom
 from pss_inference.encoding.pool import Pool
 from streams.delivery.status import status
+from streams.kafka.fetcher import PageFetcher
+from streams.kafka.spool import SPOOL, PageSpool
 from tests.support.commands import of_type, pss, wait_for
 from tests.support.dms import TOKEN, running_dms
 from tests.support.files import pdf_of
@@ -116,16 +119,21 @@ def test_an_expired_page_is_a_loud_error_and_never_a_short_pdf(bus, sample, page
 
 
 def test_expired_pages_that_the_watcher_sends_again_are_set_aside_no_more(bus, tmp_path):
+    async def keep_for_review(document):
+        async with PageFetcher(bus.connection) as fetcher:
+            await PageSpool(room.data / "review-1" / SPOOL, fetcher).fill(document)
+
     with closing(Pool(1)) as pool:
         room = Mailroom(bus, tmp_path, pool)
         (room.inbox / "a.pdf").write_bytes(pdf_of([PICTURES[n] for n in (1, 2, 10)]))
         with room.running(room.watcher, room.worker):
             room.until(lambda: len(room.documents()) == 2)
+        asyncio.run(keep_for_review(room.documents()[0]))  # So only part of the PDF is resent.
         room.bus.expire(room.documents()[0].source.partition, 1)
         with room.running(room.watcher, room.worker, room.deliverer):
             room.until(lambda: len(room.pdfs()) == 2 and not [*status(room.data, None)])
     states = [state for _, state, _ in status(room.data, "a.pdf")]
-    assert states == ["sent again"] * 2 + ["delivered"] * 2
+    assert states == ["delivered", "sent again", "delivered"]
 
 
 def test_up_gives_the_pdfs_of_split_through_two_kills(sample, tmp_path):

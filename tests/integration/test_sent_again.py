@@ -2,6 +2,7 @@
 
 import pytest
 
+from pss_inference.segmentation.corrections import correct
 from streams.kafka.records import digest_of
 from tests.support.decisions import documents_of
 from tests.support.delivering import Delivering
@@ -49,3 +50,13 @@ def test_another_scan_of_that_name_or_some_of_the_pages_do_not(pss, kinds, conte
     pss.take(*scanned("new", kinds, content, "07e4"))
     pss.work()
     assert [state for state, _ in pss.status()] == ["set aside"]
+
+
+def test_corrections_of_the_stack_that_was_lost_deliver_no_page_twice(pss, tmp_path):
+    pss.take(*scanned("new", [1.0, 0.0], "a", "07e4"))
+    split = correct(scanned("lost", [1.0, 0.0], "a", "5ca9"), "split", 2, 1)
+    for correction in (split, correct(split.documents, "join", 2, 2)):
+        pss.take(correction)
+        pss.work()
+        assert [pdf.read_bytes() for pdf in tmp_path.glob("out/*.pdf")] == [b"0 1"]
+    assert not pss.status()
