@@ -62,6 +62,11 @@ Languages = Annotated[str, option("languages", "Tesseract's names, such as eng o
 Json = Annotated[bool, option("json", "Print JSON.")]
 Data = Annotated[Path | None, option("data", "For its own records. Default: ~/.local/state/pss.")]
 HoldDoubtful = Annotated[bool, option("hold-doubtful", "Keep doubtful documents for a clerk.")]
+Name = Annotated[
+    str,
+    option("name", "With {stream}, {page}, {scanned}, {date}, {title}, {type} and / for folders."),
+]
+Filed = Annotated[Path | None, option("filed", "Take types from this archive's folders.")]
 
 
 def data_folder(data: Path | None) -> Path:

@@ -2,11 +2,13 @@
 
 import filecmp
 import json
+import os
 import shutil
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from contextlib import suppress
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 
+from pss_inference.errors import PssError
 from pss_inference.storage.files import (
     HIDDEN,
     locked,
@@ -26,6 +28,13 @@ class PdfFolder:
     def create(self) -> None:
         private_folder(self.hidden)
 
+    def path_of(self, name: str) -> Path:
+        """Where the PDF of that name lies. The name may have folders, and cannot lead outside."""
+        parts = PurePosixPath(name).parts
+        if not parts or any(part.startswith((".", "/")) for part in parts):
+            raise PssError(f"{name!r} is not the name of a file in {self.path}")
+        return self.path.joinpath(*parts)
+
     def file(
         self,
         staged: Path,
@@ -33,42 +42,57 @@ class PdfFolder:
         sidecar: Mapping[str, object] | None = None,
         before_rename: Callable[[str], None] = lambda name: None,
         replaced: Mapping[str, str] | None = None,
+        taken: Collection[str] = (),
     ) -> str:
         """Move a staged PDF to that name, or to one like it, and return the name taken.
 
         Filing a document again gives it the name that it has. A sidecar appears before its PDF.
         `replaced` has the names and ids of the documents that this one may take the place of.
+        `taken` has the names of other documents, which may have the very same bytes.
         """
         old = dict(replaced or {})
         if sidecar is not None:  # A reader may have taken one, and its name gone to another.
             old = {n: old[n] for n in old if self.owner(n) in (old[n], sidecar["document"])}
 
-        def is_usable(path: Path) -> bool:
+        def is_usable(name: str) -> bool:
+            path = self.path / name
             if sidecar is None:
-                return _is_free_or_same(path, staged)
-            is_free = not (path.exists() or _sidecar_of(path).exists())
-            return is_free or self.owner(path.name) == sidecar["document"]
+                return name not in taken and _is_free_or_same(path, staged)
+            is_free = not any(map(os.path.lexists, (path, _sidecar_of(path))))
+            return is_free or self.owner(name) == sidecar["document"]
 
         with locked(self.hidden / "lock"):
-            path = next(p for p in names_like(self.path / name) if p.name in old or is_usable(p))
-            if path.name in old:
-                for file, kept in self._to_keep(path.name, old[path.name]):
+            paths = names_like(self._in_real_folders(name))
+            names = (path.relative_to(self.path).as_posix() for path in paths)
+            name = next(one for one in names if one in old or is_usable(one))
+            path = self.path / name
+            if name in old:
+                for file, kept in self._to_keep(name, old[name]):
                     with replacing(kept) as partial:
                         shutil.copyfile(file, partial)
             elif path.exists():  # It is this document, which its reader may have edited since.
-                before_rename(path.name)
+                before_rename(name)
                 staged.unlink()
-                return path.name
+                return name
             if sidecar is not None:
                 write_whole(_sidecar_of(path), json.dumps(sidecar, indent=1) + "\n")
-            before_rename(path.name)
+            before_rename(name)
             staged.replace(path)
-        return path.name
+        return name
+
+    def _in_real_folders(self, name: str) -> Path:
+        """Makes the name's folders. A file, a link or a mount in one's place is passed over."""
+        *folders, last = self.path_of(name).relative_to(self.path).parts
+        path = self.path
+        for folder in folders:
+            path = next(filter(_can_be_folder, names_like(path / folder)))
+            path.mkdir(exist_ok=True)
+        return path / last
 
     def owner(self, name: str) -> str | None:
         """The id of the document that the PDF's sidecar names."""
         with suppress(FileNotFoundError, ValueError, LookupError, TypeError):
-            return str(json.loads(_sidecar_of(self.path / name).read_bytes())["document"])
+            return str(json.loads(_sidecar_of(self.path_of(name)).read_bytes())["document"])
         return None
 
     def withdrawn_path(self, document: str) -> Path:
@@ -83,7 +107,7 @@ class PdfFolder:
 
     def _to_keep(self, name: str, document: str) -> list[tuple[Path, Path]]:
         """Each file of a replaced document, and where it is to be kept."""
-        pdf, kept, pairs = self.path / name, self.withdrawn_path(document), []
+        pdf, kept, pairs = self.path_of(name), self.withdrawn_path(document), []
         kept.parent.mkdir(exist_ok=True)
         files = [pdf, _sidecar_of(pdf)] if self.owner(name) == document else [pdf]
         for file in filter(Path.exists, files):
@@ -96,5 +120,10 @@ def _sidecar_of(pdf: Path) -> Path:
     return pdf.with_suffix(".json")
 
 
+def _can_be_folder(path: Path) -> bool:
+    is_real = path.is_dir() and not (path.is_symlink() or path.is_mount())
+    return is_real or not os.path.lexists(path)
+
+
 def _is_free_or_same(path: Path, file: Path) -> bool:
-    return not path.exists() or filecmp.cmp(path, file, shallow=False)
+    return not os.path.lexists(path) or (path.is_file() and filecmp.cmp(path, file, shallow=False))

@@ -91,8 +91,17 @@ class Library:
 
     def add(self, *paths: Path | str, report: Report = log.warning) -> list[Path]:
         """Files, and folders with all that is in them. Gives those that were new or changed."""
+        files = find_files([Path(path).resolve() for path in paths])
+        return self.add_files(files, lambda file: stream_name(file.parent), report)
+
+    def add_files(
+        self,
+        files: Sequence[Path],
+        type_of: Callable[[Path], str | None],
+        report: Report = log.warning,
+    ) -> list[Path]:
         digests, own = {}, self._folder.resolve()
-        for file in find_files([Path(path).resolve() for path in paths]):
+        for file in files:
             known = self.store.named(str(file))
             try:
                 if file.parent != own and (digest := _digest(file)) != (known and known.digest):
@@ -105,7 +114,7 @@ class Library:
                 report(str(summary))
                 continue
             with self.store.writing():
-                self.store.add(str(file), stream_name(file.parent), digests[file], summary)
+                self.store.add(str(file), type_of(file), digests[file], summary)
             added.append(file)
         return added
 

@@ -40,21 +40,21 @@ def in_natural_order(files: Iterable[T], name: Callable[[T], str]) -> list[T]:
 
 def find_files(folders: Sequence[Path]) -> list[Path]:
     """Filed documents: each folder's in sorted order, then those of its subfolders."""
-
-    def walk(folder: Path, above: set[Path]) -> Iterator[Path]:
-        if folder.resolve() not in above:  # A link can lead back up.
-            files, subfolders = _listing(folder)
-            yield from files
-            for subfolder in subfolders:
-                yield from walk(subfolder, above | {folder.resolve()})
-
     documents: list[Path] = []
     for folder in folders:
-        found = list(walk(folder, set())) if folder.is_dir() else scan_files(folder)
+        found = list(walk_files(folder)) if folder.is_dir() else scan_files(folder)
         if not found:
             raise PssError(f"{folder}: the folder holds no files")
         documents += found
     return list(dict.fromkeys(documents))
+
+
+def walk_files(folder: Path, above: frozenset[Path] = frozenset()) -> Iterator[Path]:
+    if folder.resolve() not in above:  # A link can lead back up.
+        files, subfolders = _listing(folder)
+        yield from files
+        for subfolder in subfolders:
+            yield from walk_files(subfolder, above | {folder.resolve()})
 
 
 def _listing(folder: Path) -> tuple[list[Path], list[Path]]:

@@ -1,5 +1,6 @@
 """A PDF's title, dates and standards, kept as far as they are true of a document."""
 
+import datetime
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -51,6 +52,16 @@ def withdraw_claims(pdf: pikepdf.Pdf, is_archival: bool, has_attachments: bool) 
                 del xmp[key]
         if xmp.get(f"{_PDF_A}conformance") == "A":  # That level has tags for all of its text.
             xmp[f"{_PDF_A}conformance"] = "B"
+
+
+def set_heading(pdf: pikepdf.Pdf, date: datetime.date | None, title: str | None) -> None:
+    """In both places that hold metadata, which must agree in a PDF/A."""
+    with _editing(pdf) as xmp:
+        if title:
+            pdf.docinfo["/Title"] = xmp["dc:title"] = title
+        if date:  # Noon is on the same day in nearly every time zone.
+            pdf.docinfo["/CreationDate"] = f"D:{date:%Y%m%d}120000Z"
+            xmp["xmp:CreateDate"] = f"{date}T12:00:00Z"
 
 
 def _has_xmp(pdf: pikepdf.Pdf) -> bool:

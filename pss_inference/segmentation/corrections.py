@@ -5,8 +5,9 @@ from collections.abc import Collection, Sequence
 from typing import Literal, NamedTuple
 
 from pss_inference.errors import PssError
+from pss_inference.filing.sheets import FIRST_MISSING, LAST_MISSING
 from pss_inference.page_data import Extra
-from pss_inference.segmentation import extras
+from pss_inference.segmentation import extras, reasons
 from pss_inference.segmentation.documents import MAX_DOCUMENT, Page
 from pss_inference.segmentation.events import DocumentCompleted, DocumentCorrected
 
@@ -63,9 +64,20 @@ def _join(earlier: Documents, second: DocumentCompleted, page: int) -> _Replacem
     pages = first.pages + second.pages
     if pages[-1].number - pages[0].number >= MAX_DOCUMENT:
         raise PssError(f"a document cannot span more than {MAX_DOCUMENT:,} pages")
+    first, second = _without(first, LAST_MISSING), _without(second, FIRST_MISSING)
     doubts = {*first.review_pages, *second.review_pages} - {page}
     both = [*dict.fromkeys(first.source.extras + second.source.extras)]
     return _Replacement("join", [first, second], [_made_from([first, second], pages, doubts, both)])
+
+
+def _without(document: DocumentCompleted, reason: str) -> DocumentCompleted:
+    """The document less one reason for review, and less the marks that have no other."""
+    left = {
+        page: tuple(one for one in own if one != reason)
+        for page, own in document.review_reasons.items()
+    }
+    marked = tuple(page for page in document.review_pages if left.get(page) != ())
+    return document.model_copy(update={"review_pages": marked, "review_reasons": left})
 
 
 def _made_from(
@@ -78,9 +90,26 @@ def _made_from(
         for extra in extras.doubts(document.source.extras, _numbers(document.pages))
     }
     found = extras.doubts(own, _numbers(pages))
-    new = {page for extra, page in found.items() if extra not in known}
+    new = {extra: page for extra, page in found.items() if extra not in known}
+    why: reasons.Reasons = {}
+    for page, given in (pair for document in old for pair in document.review_reasons.items()):
+        why = reasons.added(why, page, *given) if page in doubts else why
+    for extra, page in new.items():
+        why = reasons.added(why, page, reasons.of_extra(extra))
     digests = {offset: one for document in old for offset, one in document.digests.items()}
-    return old[0].model_copy(update={"digests": digests}).with_pages(pages, {*doubts, *new}, own)
+    changes = {"digests": digests, "review_reasons": why} | _heading(old, pages)
+    return old[0].model_copy(update=changes).with_pages(pages, {*doubts, *new.values()}, own)
+
+
+def _heading(old: Documents, pages: Sequence[Page]) -> dict[str, object]:
+    """A date and a title stay with the page that they were read on."""
+    first = _first_print(pages)
+    same = next((one for one in old if _first_print(one.pages) == first), None)
+    return {"date": same and same.date, "title": same and same.title}
+
+
+def _first_print(pages: Sequence[Page]) -> Page | None:
+    return next((page for page in pages if not page.blank), None)
 
 
 def _numbers(pages: Sequence[Page]) -> list[int]:
@@ -97,7 +126,8 @@ def _accept(documents: Documents, holder: DocumentCompleted | None, page: int) -
     settled = []
     for document in involved:
         left = tuple(doubt for doubt in document.review_pages if doubt != page)
-        changes = {"review_pages": left, "needs_review": bool(left)}
+        why = {doubt: own for doubt, own in document.review_reasons.items() if doubt != page}
+        changes = {"review_pages": left, "review_reasons": why, "needs_review": bool(left)}
         settled.append(document.model_copy(update=changes))
     return _Replacement("accept", involved, settled)
 

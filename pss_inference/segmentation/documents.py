@@ -1,8 +1,12 @@
 """A document is an ordered list of pages, each with its source and its rotation."""
 
+import datetime
 from typing import NamedTuple
 
 from pydantic import BaseModel
+
+from pss_inference.filing.sheets import PrintedNumber
+from pss_inference.segmentation.reasons import added
 
 # A document is ended at this length, so that a stream's state stays bounded.
 MAX_DOCUMENT = 20_000
@@ -35,8 +39,14 @@ class OpenDocument(BaseModel):
     last: Place
     pages: tuple[Page, ...] = ()
     review_pages: tuple[int, ...] = ()
+    review_reasons: dict[int, tuple[str, ...]] = {}
+    date: datetime.date | None = None
+    title: str | None = None
+    numbers: tuple[PrintedNumber, ...] = ()
     ends_unread: bool = False  # The model could not look at the last page of its range.
 
-    def mark_for_review(self, page: int) -> None:
+    def mark_for_review(self, page: int, reason: str) -> None:
         if page not in self.review_pages and len(self.review_pages) < MAX_REVIEW_PAGES:
             self.review_pages += (page,)
+        if page in self.review_pages:
+            self.review_reasons = added(self.review_reasons, page, reason)

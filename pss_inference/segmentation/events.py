@@ -1,5 +1,6 @@
 """The events of a stream, and their form as CloudEvents 1.0."""
 
+import datetime
 import json
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Annotated, Any, ClassVar, Literal, Self
@@ -18,6 +19,10 @@ Id = Annotated[str, Field(pattern=r"^[\w-]{0,80}$")]
 
 def _is_empty(value: Collection[object]) -> bool:
     return not value
+
+
+def _is_none(value: object) -> bool:
+    return value is None
 
 
 class Position(BaseModel, frozen=True):
@@ -52,12 +57,12 @@ class Event(BaseModel, frozen=True):
     continues: Id | None = Field(
         None,
         description="The stream_id of the closed stream that this one resumes",
-        exclude_if=lambda value: value is None,
+        exclude_if=_is_none,
     )
     scan: Id | None = Field(
         None,
         description="The digest of the scan header of the stream's records, in lower case",
-        exclude_if=lambda value: value is None,
+        exclude_if=_is_none,
     )
 
     @property
@@ -123,6 +128,15 @@ class DocumentCompleted(DocumentEvent, frozen=True):
     last_page: int
     needs_review: bool
     review_pages: tuple[int, ...] = Field(description="Up to 100 pages to look at")
+    review_reasons: dict[int, tuple[str, ...]] = Field(
+        default={}, description="For each of those pages, why it is marked", exclude_if=_is_empty
+    )
+    date: datetime.date | None = Field(
+        default=None, description="The date on its first page, if sure", exclude_if=_is_none
+    )
+    title: str | None = Field(
+        default=None, description="The title on its first page, if sure", exclude_if=_is_none
+    )
     omitted: tuple[int, ...] = Field(description="Pages in its range that it does not hold")
     blank: tuple[int, ...]
     turned: dict[int, int] = Field(description="Page to the clockwise degrees that right it")
@@ -165,7 +179,8 @@ class DocumentCompleted(DocumentEvent, frozen=True):
         """A copy, under the same id, that holds other pages of the stream."""
         fields = document_fields(pages, sorted(review_pages), self.source.partition, extras)
         digests = digests_at(self.digests, [page.source for page in pages])
-        return self.model_copy(update=fields | {"digests": digests})
+        reasons = {page: own for page, own in self.review_reasons.items() if page in review_pages}
+        return self.model_copy(update=fields | {"digests": digests, "review_reasons": reasons})
 
 
 def digests_at(digests: Mapping[int, str], places: Iterable[Place]) -> dict[int, str]:

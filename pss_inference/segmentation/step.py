@@ -5,6 +5,8 @@ from typing import Protocol
 
 from pydantic import BaseModel
 
+from pss_inference.filing.heading import quick_heading
+from pss_inference.filing.sheets import MOST_NUMBERS, printed_numbers, sheet_faults
 from pss_inference.page_data import (
     Blank,
     EncodedPage,
@@ -16,6 +18,7 @@ from pss_inference.page_data import (
     Separator,
     Unanalysed,
 )
+from pss_inference.segmentation import reasons
 from pss_inference.segmentation.documents import MAX_DOCUMENT, OpenDocument, Page, Place
 from pss_inference.segmentation.events import (
     CloseReason,
@@ -68,6 +71,7 @@ class StreamState(BaseModel):
     last_page: int = 0
     after_separator: bool = False
     doubt_next: bool = False  # The next page may belong with pages that went before.
+    doubt_reason: str = reasons.RESUMED
     model: str = ""
     context: tuple[Features, ...] = ()
     context_places: tuple[Place, ...] = ()  # So that another model can encode them again.
@@ -102,10 +106,10 @@ def step(
 
 
 def mark_latest_page(state: StreamState) -> StreamState:
-    """Mark the latest page for review, for a cause that only the caller can see."""
+    """Mark the latest page for review, since the caller sees that its document may continue."""
     marked = _Change(state).state
     if marked.document:
-        marked.document.mark_for_review(marked.last_page)
+        marked.document.mark_for_review(marked.last_page, reasons.MAY_CONTINUE)
     return marked
 
 
@@ -144,8 +148,10 @@ class _Change:
         if isinstance(content, Features):
             if content.has_separator_code:
                 self.end_at_separator()
-                state.doubt_next = True
+                state.doubt_next, state.doubt_reason = True, reasons.SEPARATOR_CODE
             document = self.decide(model, content, page._replace(rotation=content.turn))
+            if len(document.numbers) < MOST_NUMBERS:
+                document.numbers += printed_numbers(content, page.number)
         elif isinstance(content, Blank):
             document = self.add(page._replace(blank=True))
         elif isinstance(content, Unanalysed):
@@ -153,7 +159,7 @@ class _Change:
         else:
             document = self.reject(content, page)
         if state.doubt_next:
-            document.mark_for_review(page.number)
+            document.mark_for_review(page.number, state.doubt_reason)
             state.doubt_next = False
 
     def advance_to(self, number: int) -> None:
@@ -164,8 +170,9 @@ class _Change:
         too_long = bool(state.document and number - state.document.first_page >= MAX_DOCUMENT)
         if too_long or number > state.last_page + 1:
             state.doubt_next = True
+            state.doubt_reason = reasons.TOO_LONG if too_long else reasons.NOT_ARRIVED
             if state.document:
-                state.document.mark_for_review(number)
+                state.document.mark_for_review(number, state.doubt_reason)
         if too_long:
             self.complete()
         state.pages += 1
@@ -187,14 +194,14 @@ class _Change:
     def reject(self, content: Rejected, page: Page) -> OpenDocument:
         document = self.extend_range(page)
         document.ends_unread = True
-        document.mark_for_review(page.number)
+        document.mark_for_review(page.number, reasons.UNREADABLE)
         self.leave_out(PageRejected, page, content.reason)
         return document
 
     def keep_unanalysed(self, content: Unanalysed, page: Page) -> OpenDocument:
         document = self.add(page)
         document.ends_unread = True
-        document.mark_for_review(page.number)
+        document.mark_for_review(page.number, reasons.UNANALYSED)
         if document.id is None:
             self.state.context = ()  # It is of the document before.
             self.start(document, 1.0)
@@ -208,7 +215,7 @@ class _Change:
         if not (before and before.id):  # Nothing precedes it, or a separator does.
             state.context = ()
             self.remember(model, features, page)
-            self.start(document := self.add(page), 1.0)
+            self.start(document := self.add(page), 1.0, features)
             return document
 
         context = state.context if state.model == model.id else ()
@@ -229,15 +236,16 @@ class _Change:
         # A page that the model could not look at may have been the real first page.
         is_sure = max(probability, 1 - probability) >= model.review_below
         doubtful = not (is_sure and context) or before.ends_unread
+        reason = reasons.AFTER_UNREAD if before.ends_unread else reasons.UNSURE
         if doubtful:
-            before.mark_for_review(page.number)
+            before.mark_for_review(page.number, reason)
         if probability >= 0.5:
             self.complete()
         document = self.add(page)
         if doubtful:
-            document.mark_for_review(page.number)
+            document.mark_for_review(page.number, reason)
         if document.id is None:
-            self.start(document, probability)
+            self.start(document, probability, features)
         return document
 
     def remember(
@@ -264,7 +272,11 @@ class _Change:
         document.pages += (page,)
         return document
 
-    def start(self, document: OpenDocument, confidence: float) -> None:
+    def start(
+        self, document: OpenDocument, confidence: float, first: Features | None = None
+    ) -> None:
+        if first:
+            document.date, document.title = quick_heading(first)
         self.state.documents += 1
         document.id = f"{self.state.stream_id}-d{self.state.documents}"
         self.emit(
@@ -279,13 +291,23 @@ class _Change:
         if document is None or not document.pages:
             return
         if document.id is None:  # It holds blank pages only.
-            document.mark_for_review(document.first_page)
+            document.mark_for_review(document.first_page, reasons.ALL_BLANK)
             self.start(document, 1.0)
         ends = Page(document.first_page, document.first), Page(document.last_page, document.last)
         extras, self.state.extras = self.state.extras, ()
-        for doubt in doubts(extras, [page.number for page in document.pages]).values():
-            document.mark_for_review(doubt)
+        for extra, doubt in doubts(extras, [page.number for page in document.pages]).items():
+            document.mark_for_review(doubt, reasons.of_extra(extra))
+        for doubt, fault in _sheet_faults(document).items():
+            document.mark_for_review(doubt, fault)
         marked, partition = document.review_pages, self.state.partition
         fields = document_fields(document.pages, marked, partition, extras, ends)
+        fields |= document.model_dump(include={"review_reasons", "date", "title"})
         digests = digests_at(self.state.digests, [page.source for page in document.pages])
         self.emit(DocumentCompleted, document=document.id, digests=digests, **fields)
+
+
+def _sheet_faults(document: OpenDocument) -> dict[int, str]:
+    """A page that was rejected, or that did not arrive, is marked already and counts as there."""
+    pages = range(document.first_page, document.last_page + 1)
+    blank = [page.number for page in document.pages if page.blank]
+    return sheet_faults(document.numbers, pages, blank)

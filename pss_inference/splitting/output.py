@@ -1,21 +1,25 @@
 """The folder that `pss split` writes: a PDF for each document, and a hidden record of them."""
 
+import datetime
 import logging
 import uuid
 from collections import deque
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from concurrent.futures import Future
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from pydantic import BaseModel, ValidationError
 
 from pss_inference.encoding.encoder import Encoder
 from pss_inference.errors import UnreadableError
-from pss_inference.pdf.builder import PageFile, PdfOptions, left_out, page_files, write_pdf
+from pss_inference.pdf import DEFAULT_NAME
+from pss_inference.pdf.builder import PageFile, PdfOptions, left_out, page_files
+from pss_inference.pdf.described import with_heading, write_described_pdf
 from pss_inference.pdf.folder import PdfFolder
-from pss_inference.pdf.naming import file_name
+from pss_inference.pdf.naming import NameTemplate
+from pss_inference.segmentation import reasons
 from pss_inference.segmentation.corrections import is_from_correction
 from pss_inference.segmentation.documents import Page
 from pss_inference.segmentation.events import (
@@ -32,12 +36,22 @@ from pss_inference.storage.files import HIDDEN
 
 log = logging.getLogger(__name__)
 
+TypeOf = Callable[[Sequence[tuple[Path, int]]], str | None]  # From a document's files and indexes.
+
 
 @dataclass(frozen=True)
 class Problem:
     """A message about input that could not be put into a PDF."""
 
     message: str
+
+
+class Naming(BaseModel, frozen=True):
+    """All that a PDF's name is made from, besides its document."""
+
+    template: str = DEFAULT_NAME
+    type: str | None = None
+    scanned: datetime.date | None = None
 
 
 class Written(BaseModel, frozen=True):
@@ -52,6 +66,7 @@ class Written(BaseModel, frozen=True):
     # With these, a correction is built as this PDF was. The files go by their offsets.
     options: PdfOptions = PdfOptions()
     inputs: dict[int, InputFile] = {}
+    naming: Naming = Naming()
 
     def record_in(self, folder: Path, anew: bool = False) -> None:
         path = folder / HIDDEN / f"{self.document.stream_id}.jsonl"
@@ -62,7 +77,63 @@ class Written(BaseModel, frozen=True):
         line = f"{folder / self.file}\tpages {self.document.first_page}-{self.document.last_page}"
         if self.document.review_pages:
             line += f"\treview page {', '.join(map(str, self.document.review_pages))}"
-        return f"{line}\t{phrase(self.left_out)}" if self.left_out else line
+        if self.left_out:
+            line += f"\t{phrase(self.left_out)}"
+        if self.naming.type:
+            line += f"\ttype {' '.join(self.naming.type.split())}"
+        why = self.document.review_reasons
+        return f"{line}\t{reasons.phrase(why)}" if why else line
+
+
+def _read_record(path: Path) -> list[Written]:
+    return [*map(Written.model_validate_json, path.read_bytes().split(b"\n")[:-1])]
+
+
+class _Staged(NamedTuple):
+    """A PDF that is built, and has no name yet."""
+
+    path: Path
+    written: Written
+    shortcomings: list[str]
+
+    def file(
+        self,
+        folder: PdfFolder,
+        replaced: Mapping[str, str] | None = None,
+        taken: Collection[str] = (),
+    ) -> Written:
+        naming, document = self.written.naming, self.written.document
+        wanted = NameTemplate(naming.template).name(document, naming.type, naming.scanned)
+        name = folder.file(self.path, wanted, replaced=replaced, taken=taken)
+        return self.written.model_copy(update={"file": name})
+
+
+def _stage(
+    files: Sequence[PageFile],
+    pages: Sequence[Page],
+    document: DocumentCompleted,
+    path: Path,
+    options: PdfOptions,
+    naming: Naming,
+) -> _Staged:
+    if is_from_correction(document) or NameTemplate(naming.template).uses("date", "title"):
+        document = with_heading(files, document, options.languages)
+    shortcomings = write_described_pdf(files, path, options, document)
+    numbers = tuple(page.number for page in pages)
+    written = Written(
+        file="",
+        size=path.stat().st_size,
+        pages=numbers,
+        document=document,
+        left_out=tuple(left_out(document, numbers)),
+        options=options,
+        naming=naming,
+    )
+    return _Staged(path, written, shortcomings)
+
+
+def _staging_path(folder: PdfFolder) -> Path:
+    return folder.hidden / f"{uuid.uuid4().hex}.partial"
 
 
 def write_document(
@@ -72,17 +143,20 @@ def write_document(
     folder: PdfFolder,
     options: PdfOptions,
     replaced: Mapping[str, str] | None = None,
+    naming: Naming | None = None,
 ) -> tuple[Written, list[str]]:
-    """Build and file the PDF of `pages`, which lie in `files`. Also returns its shortcomings."""
-    staged = folder.hidden / f"{uuid.uuid4().hex}.partial"
-    shortcomings = write_pdf(files, staged, options)
-    size, numbers = staged.stat().st_size, tuple(page.number for page in pages)
-    name = folder.file(staged, file_name(document), replaced=replaced)
-    lacking = tuple(left_out(document, numbers))
-    written = Written(
-        file=name, size=size, pages=numbers, document=document, left_out=lacking, options=options
-    )
-    return written, shortcomings
+    """Build and file a corrected PDF of `pages`, which lie in `files`. Gives its shortcomings."""
+    naming = naming or _recorded_naming(folder, document.stream_id, pages[0].number)
+    staged = _stage(files, pages, document, _staging_path(folder), options, naming)
+    return staged.file(folder, replaced), staged.shortcomings
+
+
+def _recorded_naming(folder: PdfFolder, stream_id: str, page: int) -> Naming:
+    """That of the PDF that first held the page. A type stays with a document's first page."""
+    earlier = _read_record(folder.hidden / f"{stream_id}.jsonl")
+    origin = next((one for one in earlier if one.document.page(page)), earlier[0])
+    is_first = origin.pages[0] >= page
+    return origin.naming if is_first else origin.naming.model_copy(update={"type": None})
 
 
 @dataclass
@@ -91,7 +165,7 @@ class _Pending:
 
     document: DocumentCompleted
     inputs: dict[int, InputFile]
-    result: Future[tuple[Written, list[str]]]
+    result: Future[_Staged]
     # What was left out after it, once it is known whether it is its stream's last.
     trailing: tuple[LeftOut, ...] | None = None
 
@@ -106,6 +180,8 @@ def _begin(
     document: DocumentCompleted,
     folder: PdfFolder,
     options: PdfOptions,
+    name: str,
+    type_of: TypeOf | None,
 ) -> _Pending:
     inputs = {
         offset: InputFile.of(stack.files[offset], stack.digests[offset])
@@ -115,10 +191,11 @@ def _begin(
         for file in inputs.values():
             file.keep_copy(folder.path)
     pages = options.included(document)
-    work = page_files(document, pages, stack.files.__getitem__), pages, document, folder, options
-    return _Pending(
-        document, inputs, encoder.pool.submit(write_document, *work, time_scale=len(pages))
-    )
+    files = page_files(document, pages, stack.files.__getitem__)
+    kind = type_of([(page.file, page.page_index) for page in files]) if type_of else None
+    naming = Naming(template=name, type=kind, scanned=stack.scanned[pages[0].source[0]])
+    work = files, pages, document, _staging_path(folder), options, naming
+    return _Pending(document, inputs, encoder.pool.submit(_stage, *work, time_scale=len(pages)))
 
 
 def _corrected(stacks: Sequence[Stack], folder: PdfFolder) -> set[str]:
@@ -126,7 +203,7 @@ def _corrected(stacks: Sequence[Stack], folder: PdfFolder) -> set[str]:
     found = set()
     for record in folder.hidden.glob("*.jsonl") if (folder.hidden / "review.db").exists() else ():
         try:
-            files = [*map(Written.model_validate_json, record.read_bytes().split(b"\n")[:-1])]
+            files = _read_record(record)
         except ValidationError:
             continue
         if any(is_from_correction(one.document) for one in files):
@@ -144,30 +221,37 @@ def split_to_folder(
     out: Path | str,
     options: PdfOptions | None = None,
     on_page: Callable[[], None] = lambda: None,
+    name: str = DEFAULT_NAME,
+    type_of: TypeOf | None = None,
 ) -> Iterator[Event | Written | Problem]:
     """Events as they are decided, and documents as the pool writes them."""
+    NameTemplate(name)  # A bad one fails before any work is done.
     folder, options = PdfFolder(Path(out)), options or PdfOptions()
     folder.create()
     remove_old_copies(folder.path)
     corrected = _corrected(stacks, folder)
-    for name in [stack.name for stack in stacks if stack.id in corrected]:
+    for stream in [stack.name for stack in stacks if stack.id in corrected]:
         log.warning(
-            "%s has been corrected in review, so its PDFs in %s are not made again", name, out
+            "%s has been corrected in review, so its PDFs in %s are not made again", stream, out
         )
     writing: deque[_Pending] = deque()
     recorded: set[str] = set()
+    taken: set[str] = set()
 
     def finished(wait: bool) -> Iterator[Written | Problem]:
         while writing and (wait or writing[0].is_ready):
             pending = writing.popleft()
             document = pending.document
             try:
-                written, shortcomings = pending.result.result()
+                staged = pending.result.result()
             except UnreadableError as error:
                 pages = f"pages {document.first_page}-{document.last_page}"
                 yield Problem(f"{document.stream}, {pages}: no PDF was written: {error}")
                 continue
-            for shortcoming in shortcomings:
+            # Names are taken here, in order, so that a suffix goes to the same one in every run.
+            written = staged.file(folder, taken=taken)
+            taken.add(written.file)
+            for shortcoming in staged.shortcomings:
                 log.error("%s: %s", written.file, shortcoming)
             lacking = written.left_out + (pending.trailing or ())
             written = written.model_copy(update={"inputs": pending.inputs, "left_out": lacking})
@@ -185,7 +269,7 @@ def split_to_folder(
             elif stack.id in corrected:
                 continue
             elif isinstance(event, DocumentCompleted):
-                writing.append(_begin(encoder, stack, event, folder, options))
+                writing.append(_begin(encoder, stack, event, folder, options, name, type_of))
             elif isinstance(event, DocumentStarted | StreamClosed):
                 trailing = event.left_out if isinstance(event, StreamClosed) else ()
                 if writing and writing[-1].trailing is None:

@@ -55,6 +55,7 @@ def test_corrections_keep_every_page_once_and_undo_restores(tmp_path_factory, ki
         follow(parse_event(correction.to_json()), correction, rival, *original)
         now = store.documents("x")
         assert [pair for one in now for pair in one.pages] == places
+        assert all({*one.review_pages} == {*one.review_reasons} for one in now)
         doubts = {page for one in now for page in one.review_pages}
         assert (store.stream("x").documents, store.stream("x").doubts) == (len(now), len(doubts))
 

@@ -77,6 +77,7 @@ def opened(pdf):
 
 
 def told(documents):
+    assert all({*one.review_pages} == {*one.review_reasons} for one in documents)
     return [(one.review_pages, *map(str, one.left_out)) for one in documents]
 
 

@@ -10,7 +10,7 @@ from pss_inference.segmentation.events import (
     PageSkipped,
 )
 from pss_inference.segmentation.step import StreamState, close, step
-from tests.support.decisions import KINDS, FixedModel, numbers, page, run
+from tests.support.decisions import KINDS, FixedModel, documents_of, numbers, page, run
 
 
 def documents(kinds):
@@ -39,6 +39,24 @@ def documents(kinds):
 )
 def test_documents_and_the_pages_to_review(kinds, expected):
     assert documents(kinds) == expected
+
+
+@pytest.mark.parametrize(
+    ("kinds", "expected"),
+    [
+        ([1.0, 0.3], {2: ("unsure whether a document starts here",)}),
+        (
+            [1.0, "bad", 0.0],
+            {2: ("page cannot be read",), 3: ("follows a page that was not read",)},
+        ),
+        (["bug"], {1: ("page was not analysed",)}),
+        (["blank"], {1: ("every page is blank",)}),
+        (["sticker"], {1: ("separator code on a page with content",)}),
+    ],
+)
+def test_a_mark_says_why(kinds, expected):
+    (document,) = documents_of(kinds)
+    assert document.review_reasons == expected
 
 
 def test_a_start_is_announced_with_its_own_page():

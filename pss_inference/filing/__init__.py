@@ -1,0 +1,1 @@
+"""What a clerk would file a document by: its date, its title, and whether it is complete."""

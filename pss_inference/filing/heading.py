@@ -1,0 +1,50 @@
+"""A document's date and title, from its first page.
+
+The usual reading covers a page's head and foot. It costs nothing more, but the best line may be
+among those that it passed over, so only a sure finding counts. Reading every line finds the rest.
+"""
+
+import datetime
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from pss_inference.filing.dates import date_of
+from pss_inference.filing.printed import lines_of
+from pss_inference.filing.titles import title_of
+from pss_inference.models.default.description import describe
+from pss_inference.page_data import Features, Reading
+from pss_inference.reading.settings import Reader
+from pss_inference.scans.formats import ScanData
+
+_LEGIBLE = 60  # The confidence of OCR in a line that may become a title.
+
+
+class Heading(NamedTuple):
+    """The date and the title of a document. Either is None if its first page does not give it."""
+
+    date: datetime.date | None = None
+    title: str | None = None
+
+
+def quick_heading(page: Features) -> Heading:
+    """From the lines that were read of a page in order to cut the stream."""
+    lines = lines_of(page)
+    return Heading(date_of(lines, is_whole_page=False), title_of(lines, is_whole_page=False))
+
+
+def read_heading(pages: Sequence[tuple[ScanData, int]], languages: str) -> Heading:
+    """From every line of the first of these pages that is not blank. It is a task for the pool."""
+    from pss_inference.reading.page import read_page  # Only the pool loads the OCR runtime.
+
+    for data, index in pages:
+        reading = read_page(data, index, Reader("every-line", languages, text_layer=True))
+        if isinstance(reading, Reading):
+            lines = lines_of(describe(reading))
+            confidences = reading.arrays["read"][:, 1]
+            legible = [
+                one for one, sure in zip(lines, confidences, strict=True) if sure >= _LEGIBLE
+            ]
+            return Heading(
+                date_of(lines, is_whole_page=True), title_of(legible, is_whole_page=True)
+            )
+    return Heading()

@@ -1,0 +1,52 @@
+"""The lines and page numbers that were read on a page, whichever recipe read it."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from pss_inference.models.default.description import SIZE
+from pss_inference.models.default.wording import fold
+from pss_inference.page_data import Features
+
+
+class Line(NamedTuple):
+    """A line of print. Its edges are shares of the page's width and height."""
+
+    text: str
+    left: float
+    top: float
+    right: float
+    bottom: float
+    scale: float = 1  # The size of its type, as a multiple of that of the page's body.
+
+    @property
+    def folded(self) -> str:
+        return fold(self.text)
+
+
+def lines_of(page: Features) -> list[Line]:
+    """From the top down. The paper's recipes keep no places, so their lines are spread evenly."""
+    if "style" not in page.arrays:
+        height = 1 / max(len(page.lines), 60)
+        rows = enumerate(page.lines)
+        return [Line(text, 0, n * height, 1, (n + 1) * height) for n, text in rows if text.strip()]
+    body = float(np.exp(page.arrays["style"][2]))
+    rows_of_places = zip(page.lines, page.arrays["places"].tolist(), strict=True)
+    return [Line._make([text, *place[:4], place[SIZE] / body]) for text, place in rows_of_places]
+
+
+def line_before(line: Line, lines: list[Line]) -> Line | None:
+    """The nearest on its left in the same row, or else the one just above it, as a label stands."""
+    middle, height = (line.top + line.bottom) / 2, line.bottom - line.top
+    row = [one for one in lines if one.top < middle < one.bottom and one.right <= line.left]
+    above = [
+        one
+        for one in lines
+        if -height / 2 < line.top - one.bottom < 1.5 * height
+        and one.left < line.right
+        and one.right > line.left
+    ]
+    beside = max(row, key=lambda one: one.right, default=None)
+    if beside and line.left - beside.right < 0.25 and not any(map(str.isdigit, beside.text)):
+        return beside
+    return above[-1] if above else None

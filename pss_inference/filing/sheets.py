@@ -1,0 +1,109 @@
+"""Sheets that are missing or out of order, as a document's printed page numbers show them."""
+
+from bisect import bisect_right
+from collections.abc import Sequence
+from itertools import pairwise
+from typing import NamedTuple
+
+from pss_inference.models.default.page_numbers import ALONE, FRACTION
+from pss_inference.page_data import Features
+
+FIRST_MISSING, MISSING, LAST_MISSING = "first sheet missing", "sheet missing", "last sheet missing"
+OUT_OF_ORDER = "sheets out of order"
+MOST_NUMBERS = 1000  # Of one document, so that a stream's state stays bounded.
+_SAME_HEIGHT = 0.03  # As a share of the page.
+_LONGEST_GAP = 2  # One sheet. A longer gap counts only where two pages agree on their total.
+
+
+class PrintedNumber(NamedTuple):
+    """What may be the number that is printed on a page."""
+
+    page: int  # In the stream.
+    number: int
+    total: int  # 0 if it is not printed.
+    is_labelled: bool  # It is more than a bare number, as "Page 2" and "2/3" are.
+    y: float
+
+
+def printed_numbers(features: Features, page: int) -> tuple[PrintedNumber, ...]:
+    """The likeliest two. The paper's recipes read none."""
+    rows = features.arrays["numbers"][:2].tolist() if "numbers" in features.arrays else []
+    return tuple(
+        PrintedNumber(page, int(number), int(total), evidence >= FRACTION, round(y, 3))
+        for number, total, evidence, _, y in rows
+        if evidence >= ALONE
+    )
+
+
+def sheet_faults(
+    numbers: Sequence[PrintedNumber], pages: Sequence[int], blank: Sequence[int]
+) -> dict[int, str]:
+    """For each fault, the page after the gap or the last page, and what is wrong there."""
+    # Where blank pages are many, they are the backs of sheets, and the numbers pass over them.
+    if 3 * len(blank) >= len(pages):
+        pages = sorted({*pages} - {*blank})
+    series = _without_misreadings(_series(numbers, pages), pages)
+    if not _is_numbering(series, pages):
+        return {}
+    faults = {}
+    start = PrintedNumber(page=0, number=0, total=0, is_labelled=False, y=0)
+    for before, one in pairwise([start, *series]):
+        gap = _gap(before, one, pages)
+        skipped = [other for other in series if before.number < other.number < one.number]
+        is_credible = gap <= _LONGEST_GAP or 0 < one.total == before.total
+        # The pages that it passes over may have come too early, and were marked there.
+        if gap > 0 and is_credible and all(other.page > one.page for other in skipped):
+            missing = FIRST_MISSING if one.page == pages[0] else MISSING
+            faults[one.page] = OUT_OF_ORDER if skipped else missing
+    if _ends_early(series, pages):
+        faults.setdefault(pages[-1], LAST_MISSING)
+    return faults
+
+
+def _is_numbering(series: list[PrintedNumber], pages: Sequence[int]) -> bool:
+    """Dates and references look like page numbers too, but lie far from the page's position."""
+    near = {one for one in series if abs(_offset(one, pages)) <= _LONGEST_GAP}
+    if any(one.is_labelled for one in near) or len({one.number for one in near}) > 1:
+        return True
+    return any(0 < a.total == b.total and a.number != b.number for a, b in pairwise(series))
+
+
+def _ends_early(series: list[PrintedNumber], pages: Sequence[int]) -> bool:
+    last = series[-1]
+    own = {one.number for one in series if one.total == last.total}
+    lacking = last.total - max(own) - (len(pages) - bisect_right(pages, last.page))
+    is_total_sure = len(own) > 1 or (lacking <= _LONGEST_GAP and len(series) == 1)
+    return lacking > 0 and is_total_sure
+
+
+def _series(numbers: Sequence[PrintedNumber], pages: Sequence[int]) -> list[PrintedNumber]:
+    """One number for each page at most: a labelled one, or a bare one at the usual height."""
+
+    def level_with(one: PrintedNumber) -> list[PrintedNumber]:
+        return [other for other in numbers if abs(other.y - one.y) < _SAME_HEIGHT]
+
+    def support(one: PrintedNumber) -> int:
+        return len({other.number for other in level_with(one)}) + 2 * one.is_labelled
+
+    usual = level_with(max(numbers[:20], key=support)) if numbers else []
+    candidates = [*usual, *(one for one in numbers if one.is_labelled)]
+    # The last for each page wins.
+    candidates.sort(key=lambda one: (not _offset(one, pages), one.is_labelled))
+    return sorted({one.page: one for one in candidates}.values())
+
+
+def _offset(one: PrintedNumber, pages: Sequence[int]) -> int:
+    """How far its number is past its position in the document."""
+    return one.number - bisect_right(pages, one.page)
+
+
+def _without_misreadings(series: list[PrintedNumber], pages: Sequence[int]) -> list[PrintedNumber]:
+    """A number that does not fit between two that agree with each other was misread."""
+    triples = zip(series, series[1:], series[2:], strict=False)
+    misread = {b for a, b, c in triples if _gap(a, b, pages) and not _gap(a, c, pages)}
+    return [one for one in series if one not in misread]
+
+
+def _gap(before: PrintedNumber, after: PrintedNumber, pages: Sequence[int]) -> int:
+    """How many more pages their numbers put between the two than there are."""
+    return _offset(after, pages) - _offset(before, pages)

@@ -1,0 +1,104 @@
+"""Dates as they are written in a line of text, in many languages, and as OCR delivers them."""
+
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from datetime import date
+from functools import cache, lru_cache
+from typing import NamedTuple
+
+from babel.dates import get_month_names
+from rapidfuzz import process
+from rapidfuzz.distance import Levenshtein
+
+from pss_inference.models.default.wording import fold
+
+# Croatian is absent, since its word for October is the Polish one for November.
+_LOCALES = "en de de_AT fr es it pt nl da sv nb fi cs sk pl hu ro bs sr ru uk el tr ar"
+_LAST_SHORT_YEAR = 40  # A year of two digits up to this is of the present century.
+
+_DAY = r"(?P<day>[0-3]?\d|(?<!\S)[il|](?= [a-z]))"  # A lone 1 is often read as a letter.
+_SUFFIX = r"(?:st|nd|rd|th|er|e|o|:e|[^\w\s]{1,2})?"  # OCR reads a raised "th" as quotes.
+_NAME = r"(?P<name>[^\W\d_]{3,12})"
+_YEAR = r"(?P<year>(?:19|20)\d\d)"
+_ANY_YEAR = r"(?P<year>(?:19|20)?\d\d)"
+_OF = r"(?:(?:day of|of|de|del|dias del mes de) )?"
+_YEAR_SIGN, _MONTH_SIGN = fold("(?:年|년)"), fold("(?:月|월)")
+_FORMS = [
+    re.compile(rf"(?<![\d/])(?<!\d[.-]){form}(?![./-]?\d)")
+    for form in (
+        rf"{_YEAR} ?[./-] ?(?P<month>[01]?\d) ?[./-] ?{_DAY}",
+        rf"{_YEAR} ?{_YEAR_SIGN} ?(?P<month>[01]?\d) ?{_MONTH_SIGN} ?{_DAY}",
+        rf"{_DAY} ?[./-] ?(?P<month>[0-3]?\d) ?[.,/-] ?{_YEAR}",
+        rf"{_DAY}(?P<mark>[./-])(?P<month>[0-3]?\d)(?P=mark)(?P<year>\d\d)",
+        rf"{_DAY}{_SUFFIX} ?{_OF}{_NAME}[.,]? ?{_OF}{_YEAR}",
+        rf"{_DAY}(?P<gap>[ /-]?){_NAME}(?P=gap){_ANY_YEAR}(?![:,]\d)",
+        rf"(?<![^\W\d]){_NAME}[.,]? ?{_DAY}{_SUFFIX} ?[,.]? ?(?<!\d){_YEAR}",
+        rf"{_YEAR}\. ?{_NAME}\.? {_DAY}",
+    )
+]
+
+
+class WrittenDate(NamedTuple):
+    """A date in a line. `01/02/2020` has both readings, and most dates have only one."""
+
+    start: int
+    end: int
+    day_first: date | None
+    month_first: date | None
+
+
+@cache
+def _months() -> dict[str, int]:
+    names = {"sept": 9}
+    for locale in reversed(_LOCALES.split()):
+        for width in ("wide", "abbreviated"):
+            for context in ("format", "stand-alone"):
+                found = get_month_names(width, context, locale)
+                names |= {fold(name).rstrip("."): month for month, name in found.items()}
+    return names
+
+
+@lru_cache(maxsize=1024)
+def _month(word: str) -> int:
+    """0 if it names none. A long name may have one wrong letter, as a misread accent gives."""
+    months = _months()
+    if word in months or len(word) < 5:
+        return months.get(word, 0)
+    near = process.extract(word, [*months], scorer=Levenshtein.distance, score_cutoff=1)
+    found = {months[name] for name, _, _ in near}
+    return found.pop() if len(found) == 1 else 0
+
+
+def _date(year: int, month: int, day: int) -> date | None:
+    if year < 100:
+        year += 2000 if year <= _LAST_SHORT_YEAR else 1900
+    with suppress(ValueError):
+        return date(year, month, day)
+    return None
+
+
+def dates_in(folded: str) -> list[WrittenDate]:
+    """The dates in a line of lower case without accents, from left to right."""
+    found: list[WrittenDate] = []
+    for one in _matches(folded) if re.search(r"\d\d", folded) else ():
+        if all(one.end <= other.start or other.end <= one.start for other in found):
+            found.append(one)
+    return sorted(found, key=lambda one: one.start)
+
+
+def _matches(folded: str) -> Iterator[WrittenDate]:
+    for match in (match for form in _FORMS for match in form.finditer(folded)):
+        year, name = int(match["year"]), match.groupdict().get("name")
+        day = int(match["day"]) if match["day"].isdecimal() else 1
+        month = _month(name) if name else int(match["month"])
+        as_written = _date(year, month, day)
+        if match.start("year") < match.start("day"):
+            readings = as_written, as_written
+        elif name:
+            is_day_first = match.start("day") < match.start("name")
+            readings = (as_written, None) if is_day_first else (None, as_written)
+        else:
+            readings = as_written, _date(year, day, month)
+        if any(readings):
+            yield WrittenDate(*match.span(), *readings)

@@ -1,0 +1,41 @@
+"""A document's PDF with its date and title in the metadata."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import pikepdf
+
+from pss_inference.filing.heading import read_heading
+from pss_inference.pdf.builder import PageFile, PdfOptions, write_pdf
+from pss_inference.scans.originals import Draft, whole_pdf
+from pss_inference.scans.pdf_metadata import set_heading
+from pss_inference.segmentation.events import DocumentCompleted
+from pss_inference.storage.files import replacing
+
+
+def with_heading(
+    files: Sequence[PageFile], document: DocumentCompleted, languages: str
+) -> DocumentCompleted:
+    """The document, with what it lacks of a date and a title read from its whole first page.
+
+    It is a task for the pool, and works for any pages, such as those of a correction.
+    """
+    if document.date and document.title:
+        return document
+    date, title = read_heading([(page.file, page.page_index) for page in files], languages)
+    return document.model_copy(
+        update={"date": document.date or date, "title": document.title or title}
+    )
+
+
+def write_described_pdf(
+    files: Sequence[PageFile], path: Path, options: PdfOptions, document: DocumentCompleted
+) -> list[str]:
+    """As `write_pdf`. A PDF that was one whole document keeps the metadata that it came with."""
+    shortcomings = write_pdf(files, path, options)
+    is_known = document.date or document.title
+    if is_known and not whole_pdf([(page.file, page.page_index) for page in files]):
+        with replacing(path) as partial, pikepdf.open(path) as pdf, partial.open("wb") as file:
+            set_heading(pdf, document.date, document.title)
+            Draft(pdf, pdf.pdf_version).save(file)
+    return shortcomings

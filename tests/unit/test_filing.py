@@ -1,0 +1,139 @@
+"""Dates, titles and page numbers, from lines whose text is given."""
+
+from datetime import date
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from pss_inference.filing.dates import date_of
+from pss_inference.filing.printed import Line
+from pss_inference.filing.titles import title_of
+from pss_inference.segmentation.corrections import correct, undo
+from pss_inference.segmentation.events import DocumentCompleted, parse_event
+from pss_inference.segmentation.step import StreamState, close, step
+from tests.support.decisions import FixedModel, page
+
+
+def lines(*texts):
+    return [Line(text, 0.1, 0.1 + n / 20, 0.5, 0.11 + n / 20) for n, text in enumerate(texts)]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        *("March 4, 2021", "Mar. 4th 2021", "4 March 2021", "04-Mar-21", "2021-03-04"),
+        *("Berlin, den 4. Marz 2021", "04.03.21", "Fait à Nîmes, le 4 mars 2021", "4 maart 2021"),
+        *("Madrid, 4 de marzo de 2021", "V Praze dne 4. bfezna 2021", "2021. március 4."),
+        *("4 марта 2021 г.", "2021년 3월 4일", "2021年3月4日", "Fecha: 04/03/2021", "4 مارس 2021"),
+    ],
+)
+def test_a_date_in_any_language(text):
+    assert date_of(lines(text), is_whole_page=True) == date(2021, 3, 4)
+
+
+@pytest.mark.parametrize(
+    ("texts", "expected"),
+    [
+        (["Due date: 2 May 2021", "Invoice date: 4 March 2021"], date(2021, 3, 4)),
+        (["Ihr Schreiben vom 01.02.2021", "Datum: 04.03.2021"], date(2021, 3, 4)),
+        (["Date: 03/04/2021", "Springfield, IL 62701"], date(2021, 3, 4)),
+        (["Date: 03/04/2021", "Total £20"], date(2021, 4, 3)),
+        (["Date: 03/04/2021", "Due 03/25/2021"], date(2021, 3, 4)),
+        (["Date: 03/04/2021"], None),
+        (["Date of birth: 4 March 1970"], None),
+        (["Date: 30 February 2021", "Version 1.2.10.4", "Tel. 01.23.45.67.89"], None),
+    ],
+)
+def test_the_documents_own_date_or_none(texts, expected):
+    assert date_of(lines(*texts), is_whole_page=True) == expected
+
+
+@pytest.mark.parametrize(
+    ("texts", "expected"),
+    [
+        (["ACME LTD", "Subject: Your leaking roof.", "Dear Sir,"], "Your leaking roof"),
+        (["Meier GmbH", "Hauptstr. 4", "Rechnung Nr. 17", "Seite 1"], "Rechnung Nr. 17"),
+        (["Re: The first words of it … and its end"], None),
+        (["4 March 2021", "Dear Sir,", "we have read your letter with care."], None),
+    ],
+)
+def test_the_title_or_none(texts, expected):
+    assert title_of(lines(*texts), is_whole_page=True) == expected
+
+
+@given(st.lists(st.text() | st.text("0123 ./-:Re", max_size=20), max_size=4))
+def test_any_text_gives_a_short_printable_title_and_no_error(texts):
+    date_of(lines(*texts), is_whole_page=True)
+    title = title_of(lines(*texts, *(f"Re: {text}" for text in texts)), is_whole_page=True)
+    assert title is None or (0 < len(title) <= 80 and title.isprintable())
+
+
+def documents_with(printed):
+    """`2/4` is a number with its total, `2` a bare one, `_` none, and `b` a blank page.
+
+    The model starts a document after each `|`. Every page has a date and a subject of its own.
+    """
+    state, events = StreamState(stream="s", stream_id="x"), []
+    for index, word in enumerate(printed.replace("| ", "|").split()):
+        content = page("blank" if word == "b" else float(word[0] == "|"))
+        number, _, total = word.strip("|_b").partition("/")
+        if word != "b":
+            rows = [[int(number), int(total or 0), 4 if total else 2, 0.5, 0.9]] if number else []
+            arrays = content.arrays | {"numbers": np.array(rows, float).reshape(-1, 5)}
+            text = f"{index + 1} March 2021", f"Subject: Letter {index + 1}"
+            content = content.model_copy(update={"arrays": arrays, "lines": text})
+        state = StreamState.model_validate_json(state.model_dump_json())
+        state, new = step(FixedModel(), state, content, (index, 0))
+        events += new
+    sent = [parse_event(event.to_json()) for event in events + close(state, "end")]
+    return [event for event in sent if isinstance(event, DocumentCompleted)]
+
+
+def marks(documents):
+    return {page: why for one in documents for page, (why,) in one.review_reasons.items()}
+
+
+@pytest.mark.parametrize(
+    ("printed", "expected"),
+    [
+        ("1/4 2/4 4/4", {3: "sheet missing"}),
+        ("1 3 2 4", {2: "sheets out of order"}),
+        ("1/3 3/3 2/3", {2: "sheets out of order"}),
+        ("1/3 2/3 | 1/1", {2: "last sheet missing"}),
+        ("2/3 3/3", {1: "first sheet missing"}),
+        ("_ 3 4", {2: "sheet missing"}),
+        ("1/4 b 2/4 b 4/4 b", {5: "sheet missing"}),
+        ("1/6 2/6 5/6 6/6", {3: "sheet missing"}),
+        ("1/2 b", {1: "last sheet missing"}),
+        ("1/2 b 2/2 b", {}),
+        ("1 2 b 4 5", {}),
+        ("1/3 _ _", {}),
+        ("1 7 3 4", {}),
+        ("1/2 2/2 1/3 2/3 3/3", {}),
+        ("_ _ 1 2", {}),
+        ("4 4", {}),
+    ],
+)
+def test_sheets_that_are_missing_or_out_of_order(printed, expected):
+    assert marks(documents_with(printed)) == expected
+
+
+def test_joining_the_halves_of_a_false_cut_settles_both_marks():
+    halves = documents_with("1/4 2/4 | 3/4 4/4")
+    assert marks(halves) == {2: "last sheet missing", 3: "first sheet missing"}
+    (whole,) = correct(halves, "join", 3, 1).documents
+    assert (whole.needs_review, whole.review_reasons) == (False, {})
+    assert marks(undo([whole], 3, halves, 2).documents) == marks(halves)
+
+
+def test_a_date_and_a_title_stay_with_the_page_that_they_were_read_on():
+    def headings(documents):
+        return [(one.date, one.title) for one in documents]
+
+    before, read = documents_with("b _ _ | _"), (date(2021, 3, 2), "Letter 2")
+    assert headings(before) == [read, (date(2021, 3, 4), "Letter 4")]
+    assert headings(correct(before, "split", 3, 1).documents) == [read, (None, None)]
+    assert headings(correct(before, "split", 2, 1).documents) == [(None, None), read]
+    assert headings(correct(before, "join", 4, 1).documents) == [read]
