@@ -1,12 +1,15 @@
-"""How often a document gets the date that its publisher put in its file's name.
+"""How often a document gets the right date, by two references.
 
-That name is not always the document's own date, so 100% is out of reach. Every other family of
-sources, in sorted order, was used to design the rules, and the rest were not.
+- `dates.tsv` is model-labelled from pictures of first pages: one from each wide source that the
+  rules were not designed on, and three from each test source, less ten whose date is unclear.
+- The date in a wide file's original name is often not its own, but the day of an upload or of a
+  meeting that it was attached to. The rules were designed on every other family of these.
 """
 
 import csv
 import re
 from collections import Counter, defaultdict
+from collections.abc import Iterator
 from contextlib import suppress
 from datetime import date
 from pathlib import Path, PurePath
@@ -51,26 +54,36 @@ def dated_files(wide: Path) -> dict[PurePath, tuple[date, bool]]:
     return {file: (day, file.parts[0] in held_out) for file, day in found.items()}
 
 
-def main(wide: Path, unpacked: Path, languages: str = LANGUAGES) -> None:
-    """WIDE holds the corpus's manifests, and UNPACKED its pages."""
+def _references(corpus: Path, unpacked: Path) -> Iterator[tuple[Path, date | None, list[str]]]:
+    """Each file, its date, and the rows of the table in which it counts."""
+    for row in _rows(Path(__file__).with_suffix(".tsv")):
+        folder, _, rest = row["file"].partition("/")
+        day = None if row["date"] == "none" else date.fromisoformat(row["date"])
+        file = unpacked / rest if folder == "wide" else corpus / row["file"]
+        yield file, day, ["Labelled, with a date" if day else "Labelled, with none"]
+    for name, (day, is_held_out) in dated_files(corpus / "wide").items():
+        half = "Named, held out" if is_held_out else "Named, designed on"
+        yield unpacked / name, day, [half, f"{half}: {name.parent.name}"]
+
+
+def main(corpus: Path, unpacked: Path, languages: str = LANGUAGES) -> None:
+    """UNPACKED holds the pages of CORPUS/wide. "Quick" is without reading the whole page."""
     single_threaded()
     counts: dict[str, Counter[str]] = defaultdict(Counter)
-    for file, (day, is_held_out) in dated_files(wide).items():
-        page = read_page(unpacked / file, 0, Reader(languages=languages))
-        glanced = quick_heading(describe(page)).date if isinstance(page, Reading) else None
-        found = glanced or read_heading([(unpacked / file, 0)], languages).date
-        for group in (file.parent.name, "~ held out" if is_held_out else "~ designed on"):
-            counts[group].update(["all", *_outcome(found, day), *_outcome(glanced, day, " quick")])
-    columns = "right", "other", "none", "right quick", "other quick"
-    rows = [
-        [name, str(own["all"]), *(f"{own[column] / own['all']:.0%}" for column in columns)]
-        for name, own in sorted(counts.items())
-    ]
-    print_table([["Source", "Files", *columns], *rows])
+    for file, day, groups in _references(corpus, unpacked):
+        page = read_page(file, 0, Reader(languages=languages))
+        quick = quick_heading(describe(page)).date if isinstance(page, Reading) else None
+        found = quick or read_heading([(file, 0)], languages).date
+        for group in groups:
+            counts[group].update(["Files", _outcome(found, day), f"Quick: {_outcome(quick, day)}"])
+    outcomes = "right", "other", "none"
+    columns = "Files", *outcomes, *(f"Quick: {outcome}" for outcome in outcomes)
+    rows = [[name, *(str(own[one]) for one in columns)] for name, own in sorted(counts.items())]
+    print_table([["", *columns], *rows])
 
 
-def _outcome(found: date | None, truth: date, suffix: str = "") -> list[str]:
-    return [("right" if found == truth else "other" if found else "none") + suffix]
+def _outcome(found: date | None, truth: date | None) -> str:
+    return "none" if found is None else "right" if found == truth else "other"
 
 
 if __name__ == "__main__":

@@ -36,27 +36,18 @@ def summaries_of(folder: Path, cache: Path | None) -> dict[Path, Summary]:
     return found
 
 
-def by_default(summaries: Sequence[Summary], classes: Array) -> tuple[Array, Array, Array]:
-    """Scores from an index that knows no classes; then types and confidences, left out in turn."""
-    count = len(summaries)
-    scores, suggested = np.full((count, count), -9.0), []
-    for typed in (False, True):
-        with tempfile.TemporaryDirectory() as folder:
-            searcher = Searcher(store := IndexStore(Path(folder), create=True))
-            with store.writing():
-                for number, summary in enumerate(summaries):
-                    store.add(str(number), str(classes[number]) if typed else None, "", summary)
+def by_default(summaries: Sequence[Summary]) -> Array:
+    """(documents, documents): the scores from an index that knows no classes."""
+    scores = np.full((len(summaries), len(summaries)), -9.0)
+    with tempfile.TemporaryDirectory() as folder:
+        searcher = Searcher(store := IndexStore(Path(folder), create=True))
+        with store.writing():
             for number, summary in enumerate(summaries):
-                answer = searcher.search(summary, 1 if typed else count, itself=str(number))
-                if typed:
-                    suggested.append(
-                        (answer.suggested_type == str(classes[number]), answer.confidence)
-                    )
-                    continue
-                for match in answer.matches:
-                    scores[number, int(match.document)] = match.score
-    right, confidence = np.array(suggested).T
-    return scores, right, confidence
+                store.add(str(number), None, "", summary)
+        for number, summary in enumerate(summaries):
+            for match in searcher.search(summary, len(summaries), itself=str(number)).matches:
+                scores[number, int(match.document)] = match.score
+    return scores
 
 
 def _ranked(scores: Array, classes: Array) -> tuple[Array, Array]:
@@ -111,12 +102,10 @@ def main(documents: Path, plots: Path | None = None, cache: Path | None = None) 
     best["both"] = {f: paper.merge(best["visual"][f], best["textual"][f]) for f in FUSIONS}
     print_table([*rows, ["both", "best", *(f"{mean(s):.1f}" for s in best["both"].values())]])
 
-    scores, right, confidence = by_default([*found.values()], classes)
-    each, chosen, sure = average_precision(scores, classes), classes % 2 == 0, confidence >= 0.8
+    scores = by_default([*found.values()])
+    each, chosen = average_precision(scores, classes), classes % 2 == 0
     print(f"\nDefault: mAP {each.mean():.1f}")
     print(f"Every other class {each[chosen].mean():.1f}, the rest {each[~chosen].mean():.1f}")
-    print(f"Types, each left out in turn: {right.mean():.1%} right")
-    print(f"Confidence of 0.8 or more: {sure.mean():.0%}, of which {right[sure].mean():.1%} right")
     if plots:
         plots.mkdir(parents=True, exist_ok=True)
         for modality, curves in best.items():

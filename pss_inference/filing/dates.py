@@ -16,6 +16,7 @@ _OWN_DATE = re.compile(
     r"\b(invoice|statement|bill\w*|issue|document|letter|meeting|report) date|date of issue"
     r"|(rechnungs|beleg|ausstellungs|factuur|faktura)datum|date (de (la )?)?(facture|d.emission)"
     r"|fecha (de (la )?)?(factura|emision)|data (della )?fattura|\b[vw]ysta[vw]|\bfait a\b"
+    r"|(effective|made|dated|into) (as of|on|this)( the| this)? $"
 )
 _ANY_DATE = re.compile(
     r"(^|[^\w\s]|\d)\s*(date|dated|issued|sent|datum|dato|data|fecha|kelt|дата)\b[^:]{0,40}:\W*$"
@@ -25,13 +26,14 @@ _ANY_DATE = re.compile(
 _MEETING = re.compile(rf"\b({KINDS}|meeting|\w*versammlung|\w*sitzung|seance|reunion|assemblee)\b")
 _ANOTHER_DATE = re.compile(
     r"\b(due|birth|dob|born|expir\w*|valid\w*|until|through|thru|since|period|deadline|before|by"
-    r"|deliver\w*|ship\w*|start|end|next|received|printed|rev|revised|exp|act of|as (of|at)"
+    r"|deliver\w*|ship\w*|start|end|next|received|exp|act of|balance"
     r"|geb|geburt\w*|geboren|fallig\w*|liefer\w*|leistung\w*|gultig|bis|seit|ab|zum|\w*frist"
     r"|\w*zeitraum|(schreiben|nachricht|antrag|bestellung|auftrag) vom|echeance|naissance|nee"
     r"|livraison|jusqu\w*|avant|depuis|loi|decret|vencimiento|nacimiento|entrega|hasta|desde|ley"
     r"|partir|verval\w*|geboorte\w*|tot|scadenza|nascita|legge|vencimento|splatnost\w*|narozeni"
     r"|plneni)\b(\W+[^\W\d]+){0,2}\W*$"
 )
+_OF_THE_COPY = re.compile(r"\b(print\w*|gedruckt|imprime)\b")
 _UNTIL = r"(-|–|to|through|bis|au|al)"
 _ENGLISH = re.compile(r"\b(the|and|for|with|your|this|from|invoice|number|name|amount|street)\b")
 _OTHER_LANGUAGE = re.compile(
@@ -104,6 +106,7 @@ def _score(line: Line, written: WrittenDate, lines: list[Line]) -> float:
         + 1.0 * bool(_ANY_DATE.search(label))
         + 0.6 * bool(_MEETING.search(before) and line.top < 0.3)
         - 4 * bool(_ANOTHER_DATE.search(label))
+        - 0.7 * bool(_OF_THE_COPY.search(label))
         - 2 * bool(is_range)
         + min(max(line.scale - 1, -0.4), 0.4)
     )

@@ -17,6 +17,7 @@ _FEEDBACK, _FEEDBACK_SHARE = 6, 0.6  # The nearest few documents join the query,
 _SAME_PAGE = 0.6  # Pages more alike than this are copies or versions of each other.
 _LOOKED_AT = 10  # So many of the best, and of the nearest in wording, are compared page by page.
 _VOTERS, _TEMPERATURE = 10, 0.08
+_LEAST_LIKENESS = 0.3  # To some document of a type, without which the type is not suggested.
 
 
 @dataclass(frozen=True)
@@ -78,9 +79,19 @@ class Searcher:
             ranked, by_words = self._ranked(query, max(_CANDIDATES, 2 * top), itself)
             shown = {one.id for one, _ in ranked[: max(top, _LOOKED_AT)]} | by_words
             matches = [self._match(query, one, score) for one, score in ranked if one.id in shown]
-            kind, confidence = _vote(ranked) if self._store.has_types() else (None, 0.0)
+            kind, confidence = self._suggestion(query, ranked)
         matches.sort(key=lambda match: (-match.score, match.document))
         return Answer(matches[:top], kind, confidence)
+
+    def _suggestion(
+        self, query: Summary, ranked: Sequence[tuple[IndexedDocument, float]]
+    ) -> tuple[str | None, float]:
+        """The query alone must be like its type, since `ranked` counts its neighbours too."""
+        kind, confidence = _vote(ranked) if self._store.has_types() else (None, 0.0)
+        own = [one.summary for one, _ in ranked if kind and one.type == kind][:_VOTERS]
+        if own and self._store.weighting.scores([query], np.ones(1), own).max() >= _LEAST_LIKENESS:
+            return kind, confidence
+        return None, 0.0
 
     def _ranked(
         self, query: Summary, count: int, itself: str | None

@@ -53,17 +53,17 @@ def test_documents_are_filed_by_type_date_and_title(tmp_path):
         day = f"{number + 1} May 2020"
         tiff(tmp_path / f"filed/bills/2020/{number}.tif", sheet("Invoice", day, INVOICE))
         tiff(tmp_path / f"filed/board/{number}.tif", sheet("Board minutes", day, MINUTES))
-    bill = tiff(tmp_path / "a.tif", sheet("Invoice 17/21", "4 March 2021", INVOICE, "Page 1 of 2"))
+    bill = tiff(tmp_path / "a.tif", sheet("Invoice 17/21", "25 March 2021", INVOICE, "Page 1 of 2"))
     cake = tiff(tmp_path / "b.tif", sheet("Sponge cake", "", RECIPE, rows=3))
     options = "--filed", tmp_path / "filed", "--name", "{type}/{date} {title}"
     environment = os.environ | {"XDG_CACHE_HOME": str(tmp_path / "cache")}
     result = pss("split", bill, cake, "--out", out := tmp_path / "out", *options, env=environment)
-    names = ["bills/2021-03-04 Invoice 17 21.pdf", "unsorted/undated Sponge cake.pdf"]
+    names = ["bills/2021-03-25 Invoice 17 21.pdf", "unsorted/undated Sponge cake.pdf"]
     assert listing(out) == names
     assert "\treview page 1\ttype bills\tpage 1: last sheet missing\n" in result.stdout
     with pikepdf.open(out / names[0]) as pdf:
         assert pdf.docinfo.Title == "Invoice 17/21"
-        assert str(pdf.docinfo.CreationDate).startswith("D:20210304")
+        assert str(pdf.docinfo.CreationDate).startswith("D:20210325")
 
 
 def test_a_type_is_the_nearest_folder_that_is_named_with_a_word(tmp_path):
@@ -72,7 +72,7 @@ def test_a_type_is_the_nearest_folder_that_is_named_with_a_word(tmp_path):
 
 
 def test_equal_documents_get_a_file_each_and_a_second_run_changes_nothing(encoder, tmp_path):
-    scan = tiff(tmp_path / "a.tif", sheet("Invoice", "4 March 2021", INVOICE))
+    scan = tiff(tmp_path / "a.tif", sheet("Invoice", "25 March 2021", INVOICE))
     os.utime(scan, (0, datetime(2022, 1, 2, 12).timestamp()))
     for _ in range(2):
         found = written(encoder, [scan, scan], tmp_path / "out", name="{scanned}/{title}")
@@ -81,9 +81,9 @@ def test_equal_documents_get_a_file_each_and_a_second_run_changes_nothing(encode
 
 
 def test_a_pdf_that_is_one_document_is_named_and_not_changed(encoder, tmp_path):
-    (scan := tmp_path / "a.pdf").write_bytes(pdf_of([sheet("Invoice", "4 March 2021", INVOICE)]))
+    (scan := tmp_path / "a.pdf").write_bytes(pdf_of([sheet("Invoice", "25 March 2021", INVOICE)]))
     written(encoder, [scan], tmp_path, name="{date}")
-    assert (tmp_path / "2021-03-04.pdf").read_bytes() == scan.read_bytes()
+    assert (tmp_path / "2021-03-25.pdf").read_bytes() == scan.read_bytes()
 
 
 @pytest.mark.parametrize("folder", [""])
@@ -94,10 +94,10 @@ def test_a_correction_is_named_from_its_own_first_page(encoder, tmp_path, folder
                 (stream,) = backend.store.streams()
                 await backend.decide(stream.id, verdict, 2, stream.revision)
 
-    pages = sheet("Invoice", "4 March 2021", INVOICE), sheet("Minutes", "5 May 2021", MINUTES)
+    pages = sheet("Invoice", "25 March 2021", INVOICE), sheet("Minutes", "18 May 2021", MINUTES)
     scan, out = tiff(tmp_path / "a.tif", *pages), tmp_path / "out"
     written(encoder, [scan], out, name=folder + "{date} {title}")
-    names = [f"{folder}2021-03-04 Invoice.pdf", f"{folder}2021-05-05 Minutes.pdf"]
+    names = [f"{folder}2021-03-25 Invoice.pdf", f"{folder}2021-05-18 Minutes.pdf"]
     asyncio.run(decide("join"))
     assert listing(out) == names[:1]
     asyncio.run(decide("split"))

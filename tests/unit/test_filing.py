@@ -63,7 +63,9 @@ def test_the_title_or_none(texts, expected):
     assert title_of(lines(*texts), is_whole_page=True) == expected
 
 
-@given(st.lists(st.text() | st.text("0123 ./-:Re", max_size=20), max_size=4))
+@given(
+    st.lists(st.text("0123 ./-:ReA٣²é…\0\n\u202e", max_size=20) | st.just("Word " * 40), max_size=4)
+)
 def test_any_text_gives_a_short_printable_title_and_no_error(texts):
     date_of(lines(*texts), is_whole_page=True)
     title = title_of(lines(*texts, *(f"Re: {text}" for text in texts)), is_whole_page=True)

@@ -57,7 +57,9 @@ def test_a_bad_template_is_refused(text):
 HOSTILE = ["..", "/", "\\", ".pss", "NUL", "com1", ".", " ", "-", "\u202e", "\udc80", "é" * 200]
 
 
-@given(st.lists(st.sampled_from(HOSTILE) | st.text(max_size=3), max_size=5).map("".join))
+@given(
+    st.lists(st.sampled_from(HOSTILE) | st.text("a:*\0\n{}", max_size=3), max_size=5).map("".join)
+)
 def test_no_text_gives_a_name_that_leaves_the_folder_or_that_windows_refuses(text):
     parts = TEMPLATE.name(DOCUMENT.model_copy(update={"title": text}), text).split("/")
     assert len(parts) == 3
