@@ -1,9 +1,9 @@
 """How often a document gets the right date, by two references.
 
-- `dates.tsv` is model-labelled from pictures of first pages: one from each wide source that the
-  rules were not designed on, and three from each test source, less ten whose date is unclear.
+- `dates.tsv` is model-labelled from pictures of first pages: one from each of 45 wide sources
+  and three from each test source, less ten whose date is unclear. It is for reporting only.
 - The date in a wide file's original name is often not its own, but the day of an upload or of a
-  meeting that it was attached to. The rules were designed on every other family of these.
+  meeting that it was attached to. The rules were designed on these.
 """
 
 import csv
@@ -19,10 +19,9 @@ import typer
 from pss_cli.printing import print_table
 from pss_inference.encoding.pool import single_threaded
 from pss_inference.filing.heading import quick_heading, read_heading
-from pss_inference.models.default.description import describe
-from pss_inference.page_data import Reading
-from pss_inference.reading.page import read_page
+from pss_inference.page_data import Features
 from pss_inference.reading.settings import LANGUAGES, Reader
+from training.documents import read_documents
 
 _YEAR_FIRST = re.compile(r"(?<!\d)((?:19|20)\d\d)[-_. ]?([01]\d)[-_. ]?([0-3]\d)(?![\dX])")
 _YEAR_LAST = re.compile(r"(?<!\d)(\d\d?)[-_. ](\d\d?)[-_. ](?:20)?(\d\d)(?!\d)")
@@ -42,16 +41,14 @@ def _rows(path: Path) -> list[dict[str, str]]:
     return [*csv.DictReader(path.read_text().splitlines(), delimiter="\t")]
 
 
-def dated_files(wide: Path) -> dict[PurePath, tuple[date, bool]]:
-    """For each file with a date in its name, that date and whether its family is held out."""
+def dated_files(wide: Path) -> dict[PurePath, date]:
     english = {row["source"] for row in _rows(wide / "SOURCES.tsv") if row["language"] == "en"}
     found = {}
     for row in _rows(wide / "MANIFEST.tsv"):
         file = PurePath(row["file"]).with_suffix(".tif")
         if day := date_in_name(PurePath(row["original"]).name, file.parent.name in english):
             found[file] = day
-    held_out = sorted({file.parts[0] for file in found})[1::2]
-    return {file: (day, file.parts[0] in held_out) for file, day in found.items()}
+    return found
 
 
 def _references(corpus: Path, unpacked: Path) -> Iterator[tuple[Path, date | None, list[str]]]:
@@ -61,19 +58,21 @@ def _references(corpus: Path, unpacked: Path) -> Iterator[tuple[Path, date | Non
         day = None if row["date"] == "none" else date.fromisoformat(row["date"])
         file = unpacked / rest if folder == "wide" else corpus / row["file"]
         yield file, day, ["Labelled, with a date" if day else "Labelled, with none"]
-    for name, (day, is_held_out) in dated_files(corpus / "wide").items():
-        half = "Named, held out" if is_held_out else "Named, designed on"
-        yield unpacked / name, day, [half, f"{half}: {name.parent.name}"]
+    for name, day in dated_files(corpus / "wide").items():
+        yield unpacked / name, day, ["Named", f"Named: {name.parent.name}"]
 
 
-def main(corpus: Path, unpacked: Path, languages: str = LANGUAGES) -> None:
+def main(corpus: Path, unpacked: Path, cache: Path | None = None) -> None:
     """UNPACKED holds the pages of CORPUS/wide. "Quick" is without reading the whole page."""
     single_threaded()
     counts: dict[str, Counter[str]] = defaultdict(Counter)
-    for file, day, groups in _references(corpus, unpacked):
-        page = read_page(file, 0, Reader(languages=languages))
-        quick = quick_heading(describe(page)).date if isinstance(page, Reading) else None
-        found = quick or read_heading([(file, 0)], languages).date
+    references = [*_references(corpus, unpacked)]
+    documents = read_documents([file for file, _, _ in references], Reader(), cache)
+    for (file, day, groups), document in zip(references, documents, strict=True):
+        first = (Features(arrays=page.arrays, lines=page.lines) for page in document.readings)
+        quick = next((quick_heading(page).date for page in first), None)
+        pages = [(file, index) for index in range(len(document.pages))]
+        found = quick or read_heading(pages, LANGUAGES).date
         for group in groups:
             counts[group].update(["Files", _outcome(found, day), f"Quick: {_outcome(quick, day)}"])
     outcomes = "right", "other", "none"

@@ -4,7 +4,7 @@ import re
 from collections import defaultdict
 from datetime import date
 
-from pss_inference.filing.printed import Line, line_before
+from pss_inference.filing.printed import UNREAD, Line, line_before
 from pss_inference.filing.written_dates import WrittenDate, dates_in
 from pss_inference.models.default.wording import KINDS
 
@@ -33,7 +33,7 @@ _ANOTHER_DATE = re.compile(
     r"|partir|verval\w*|geboorte\w*|tot|scadenza|nascita|legge|vencimento|splatnost\w*|narozeni"
     r"|plneni)\b(\W+[^\W\d]+){0,2}\W*$"
 )
-_OF_THE_COPY = re.compile(r"\b(print\w*|gedruckt|imprime)\b")
+_HANDLED_ON = re.compile(r"\b(print\w*|gedruckt|imprime|approved|genehmigt|eingang|eingegangen)\b")
 _UNTIL = r"(-|–|to|through|bis|au|al)"
 _ENGLISH = re.compile(r"\b(the|and|for|with|your|this|from|invoice|number|name|amount|street)\b")
 _OTHER_LANGUAGE = re.compile(
@@ -89,11 +89,12 @@ def _day_first(lines: list[Line], dates: list[WrittenDate]) -> float:
 def _score(line: Line, written: WrittenDate, lines: list[Line]) -> float:
     """A document's own date is labelled as such, stands apart from prose, and comes early."""
     before, after = line.folded[: written.start], line.folded[written.end :]
-    label = before
+    label, is_label_unread = before, False
     if not re.search(r"\w\w", before) and (neighbour := line_before(line, lines)):
+        is_label_unread = neighbour.text == UNREAD and neighbour.right <= line.left
         label = neighbour.folded if len(neighbour.text) < 30 else ""
     label = label[-_LABEL_LENGTH:]
-    others = len(re.findall(r"[^\W\d]{2,}", f"{before} {after}")) + 6 * ("…" in line.text)
+    others = len(re.findall(r"[^\W\d]{2,}", f"{before} {after}")) + 6 * (UNREAD in line.text)
     is_range = re.search(rf"\d ?{_UNTIL} ?$", before) or re.match(
         rf" ?{_UNTIL} ?(\d\d?[./]\d\d?[./]|\w+ \w+,? \d{{4}})", after
     )
@@ -106,7 +107,8 @@ def _score(line: Line, written: WrittenDate, lines: list[Line]) -> float:
         + 1.0 * bool(_ANY_DATE.search(label))
         + 0.6 * bool(_MEETING.search(before) and line.top < 0.3)
         - 4 * bool(_ANOTHER_DATE.search(label))
-        - 0.7 * bool(_OF_THE_COPY.search(label))
+        - 0.7 * bool(_HANDLED_ON.search(label))
         - 2 * bool(is_range)
+        - 2 * is_label_unread
         + min(max(line.scale - 1, -0.4), 0.4)
     )

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from pss_inference.filing.dates import date_of
-from pss_inference.filing.printed import lines_of
+from pss_inference.filing.printed import lines_of, unread_lines
 from pss_inference.filing.titles import title_of
 from pss_inference.models.default.description import describe
 from pss_inference.page_data import Features, Reading
@@ -28,7 +28,7 @@ class Heading(NamedTuple):
 
 def quick_heading(page: Features) -> Heading:
     """From the lines that were read of a page in order to cut the stream."""
-    lines = lines_of(page)
+    lines = sorted(lines_of(page) + unread_lines(page), key=lambda line: line.top + line.bottom)
     return Heading(date_of(lines, is_whole_page=False), title_of(lines, is_whole_page=False))
 
 

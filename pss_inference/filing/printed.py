@@ -8,6 +8,8 @@ from pss_inference.models.default.description import SIZE
 from pss_inference.models.default.wording import fold
 from pss_inference.page_data import Features
 
+UNREAD = "…"  # It stands for print that was passed over, as it does in the middle of a long line.
+
 
 class Line(NamedTuple):
     """A line of print. Its edges are shares of the page's width and height."""
@@ -33,6 +35,14 @@ def lines_of(page: Features) -> list[Line]:
     body = float(np.exp(page.arrays["style"][2]))
     rows_of_places = zip(page.lines, page.arrays["places"].tolist(), strict=True)
     return [Line._make([text, *place[:4], place[SIZE] / body]) for text, place in rows_of_places]
+
+
+def unread_lines(page: Features) -> list[Line]:
+    if "boxes" not in page.arrays:
+        return []
+    read = {tuple(place[:4]) for place in page.arrays["places"].tolist()}
+    boxes = map(tuple, page.arrays["boxes"].tolist())
+    return [Line(UNREAD, *box) for box in boxes if box not in read]
 
 
 def line_before(line: Line, lines: list[Line]) -> Line | None:

@@ -2,7 +2,7 @@
 
 import re
 
-from pss_inference.filing.printed import Line
+from pss_inference.filing.printed import UNREAD, Line
 from pss_inference.filing.written_dates import dates_in
 from pss_inference.models.default.wording import CUE_NAMES, KINDS, cues
 
@@ -38,7 +38,7 @@ def title_of(lines: list[Line], is_whole_page: bool) -> str | None:
         least = _LIKELY if is_whole_page else _SURE
         line = max(scores, key=scores.__getitem__, default=None)
         best = _with_its_rest(line, upper) if line and scores[line] >= least else None
-    return _tidied(best) or None if best and "…" not in best else None
+    return _tidied(best) or None if best and UNREAD not in best else None
 
 
 def _subject(lines: list[Line]) -> str | None:

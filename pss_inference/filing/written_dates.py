@@ -24,12 +24,14 @@ _YEAR = r"(?P<year>(?:19|20)\d\d)"
 _ANY_YEAR = r"(?P<year>(?:19|20)?\d\d)"
 _OF = r"(?:(?:day of|of|de|del|dias del mes de) )?"
 _YEAR_SIGN, _MONTH_SIGN = fold("(?:年|년)"), fold("(?:月|월)")
+# OCR takes 1 and 0 for letters, also beside a digit, as in "2Ist" and "2O21".
+_LETTER_FOR_DIGIT = re.compile(r"(?<![a-z])[ilo](?=\d)|(?<=\d)(?:[ilo](?=\d)|[il](?=st|th|\b))")
 _FORMS = [
     re.compile(rf"(?<![\d/])(?<!\d[.-]){form}(?![./-]?\d)")
     for form in (
         rf"{_YEAR} ?[./-] ?(?P<month>[01]?\d) ?[./-] ?{_DAY}",
         rf"{_YEAR} ?{_YEAR_SIGN} ?(?P<month>[01]?\d) ?{_MONTH_SIGN} ?{_DAY}",
-        rf"{_DAY} ?[./-] ?(?P<month>[0-3]?\d) ?[.,/-] ?{_YEAR}",
+        rf"{_DAY} ?(?P<mark>[./-]) ?(?P<month>[0-3]?\d) ?(?:(?P=mark)|[, ]) ?{_YEAR}",
         rf"{_DAY}(?P<mark>[./-])(?P<month>[0-3]?\d)(?P=mark)(?P<year>\d\d)",
         rf"{_DAY}{_SUFFIX} ?{_OF}{_NAME}[.,]? ?{_OF}{_YEAR}",
         rf"{_DAY}(?P<gap>[ /-]?){_NAME}(?P=gap){_ANY_YEAR}(?![:,]\d)",
@@ -49,9 +51,9 @@ class WrittenDate(NamedTuple):
 
 
 @cache
-def _months() -> dict[str, int]:
+def _months(locales: str = _LOCALES) -> dict[str, int]:
     names = {"sept": 9}
-    for locale in reversed(_LOCALES.split()):
+    for locale in reversed(locales.split()):
         for width in ("wide", "abbreviated"):
             for context in ("format", "stand-alone"):
                 found = get_month_names(width, context, locale)
@@ -63,10 +65,10 @@ def _months() -> dict[str, int]:
 def _month(word: str) -> int:
     """0 if it names none. A long name may have one wrong letter, as a misread accent gives."""
     months = _months()
-    if word in months or len(word) < 5:
+    if word in months or len(word) < 4:
         return months.get(word, 0)
     near = process.extract(word, [*months], scorer=Levenshtein.distance, score_cutoff=1)
-    found = {months[name] for name, _, _ in near}
+    found = {months[name] for name, _, _ in near if len(name) >= 5}
     return found.pop() if len(found) == 1 else 0
 
 
@@ -88,10 +90,14 @@ def dates_in(folded: str) -> list[WrittenDate]:
 
 
 def _matches(folded: str) -> Iterator[WrittenDate]:
-    for match in (match for form in _FORMS for match in form.finditer(folded)):
+    text = _LETTER_FOR_DIGIT.sub(lambda letter: "0" if letter[0] == "o" else "1", folded)
+    for match in (match for form in _FORMS for match in form.finditer(text)):
         year, name = int(match["year"]), match.groupdict().get("name")
         day = int(match["day"]) if match["day"].isdecimal() else 1
-        month = _month(name) if name else int(match["month"])
+        if name and year < 100:  # So "3 parts 20" and "10 set 25" are no dates.
+            month = _months("en" if match["gap"] == " " else _LOCALES).get(name, 0)
+        else:
+            month = _month(name) if name else int(match["month"])
         as_written = _date(year, month, day)
         if match.start("year") < match.start("day"):
             readings = as_written, as_written

@@ -17,7 +17,9 @@ _FEEDBACK, _FEEDBACK_SHARE = 6, 0.6  # The nearest few documents join the query,
 _SAME_PAGE = 0.6  # Pages more alike than this are copies or versions of each other.
 _LOOKED_AT = 10  # So many of the best, and of the nearest in wording, are compared page by page.
 _VOTERS, _TEMPERATURE = 10, 0.08
-_LEAST_LIKENESS = 0.3  # To some document of a type, without which the type is not suggested.
+# A query must be this share as like a type's nearest document as the nearest few others are, within
+# these bounds. Invoices of many senders are far less alike than copies of one form.
+_SHARE_OF_PEERS, _PEERS, _LIKENESS_BOUNDS = 0.75, 3, (0.11, 0.33)
 
 
 @dataclass(frozen=True)
@@ -86,12 +88,17 @@ class Searcher:
     def _suggestion(
         self, query: Summary, ranked: Sequence[tuple[IndexedDocument, float]]
     ) -> tuple[str | None, float]:
-        """The query alone must be like its type, since `ranked` counts its neighbours too."""
         kind, confidence = _vote(ranked) if self._store.has_types() else (None, 0.0)
         own = [one.summary for one, _ in ranked if kind and one.type == kind][:_VOTERS]
-        if own and self._store.weighting.scores([query], np.ones(1), own).max() >= _LEAST_LIKENESS:
-            return kind, confidence
-        return None, 0.0
+        return (kind, confidence) if own and self._is_like(query, own) else (None, 0.0)
+
+    def _is_like(self, query: Summary, filed: list[Summary]) -> bool:
+        """By the query alone, since its neighbours make any query look like their type."""
+        scores = self._store.weighting.scores([query], np.ones(1), filed)
+        among = self._store.weighting.scores([filed[scores.argmax()]], np.ones(1), filed)
+        peers = np.sort(np.delete(among, scores.argmax()))[-_PEERS:]
+        wanted = _SHARE_OF_PEERS * peers.mean() if len(peers) else 1
+        return bool(scores.max() >= np.clip(wanted, *_LIKENESS_BOUNDS))
 
     def _ranked(
         self, query: Summary, count: int, itself: str | None

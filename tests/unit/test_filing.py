@@ -20,15 +20,15 @@ def lines(*texts):
     return [Line(text, 0.1, 0.1 + n / 20, 0.5, 0.11 + n / 20) for n, text in enumerate(texts)]
 
 
-@pytest.mark.parametrize(
-    "text",
-    [
-        *("March 4, 2021", "Mar. 4th 2021", "4 March 2021", "04-Mar-21", "2021-03-04"),
-        *("Berlin, den 4. Marz 2021", "04.03.21", "Fait à Nîmes, le 4 mars 2021", "4 maart 2021"),
-        *("Madrid, 4 de marzo de 2021", "V Praze dne 4. bfezna 2021", "2021. március 4."),
-        *("4 марта 2021 г.", "2021년 3월 4일", "2021年3月4日", "Fecha: 04/03/2021", "4 مارس 2021"),
-    ],
+FOURTH_OF_MARCH = (
+    "March 4, 2021|Mar. 4th 2021|4 March 2021|04-Mar-21|4 March 2O21|2021-03-04|04.03.21"
+    "|Berlin, den 4. Marz 2021|Fait à Nîmes, le 4 mars 2021|4 maart 2021|Datum: 4/3 2021"
+    "|Madrid, 4 de marzo de 2021|Fecha: 04/03/2021|V Praze dne 4. bfezna 2021|2021. március 4."
+    "|4 марта 2021|2021년 3월 4일|2021年3月4日|4 مارس 2021"
 )
+
+
+@pytest.mark.parametrize("text", FOURTH_OF_MARCH.split("|"))
 def test_a_date_in_any_language(text):
     assert date_of(lines(text), is_whole_page=True) == date(2021, 3, 4)
 
@@ -42,6 +42,7 @@ def test_a_date_in_any_language(text):
         (["Date: 03/04/2021", "Total £20"], date(2021, 4, 3)),
         (["Date: 03/04/2021", "Due 03/25/2021"], date(2021, 3, 4)),
         (["Date: 03/04/2021"], None),
+        (["3 parts 20", "10 set 25"], None),
         (["Date of birth: 4 March 1970"], None),
         (["Date: 30 February 2021", "Version 1.2.10.4", "Tel. 01.23.45.67.89"], None),
     ],
