@@ -55,6 +55,8 @@ def sheet_faults(
         if gap > 0 and is_credible and all(other.page > one.page for other in skipped):
             missing = FIRST_MISSING if one.page == pages[0] else MISSING
             faults[one.page] = OUT_OF_ORDER if skipped else missing
+        elif _starts_again_late(before, one, series, pages):
+            faults[one.page] = FIRST_MISSING
     if _ends_early(series, pages):
         faults.setdefault(pages[-1], LAST_MISSING)
     return faults
@@ -66,6 +68,16 @@ def _is_numbering(series: list[PrintedNumber], pages: Sequence[int]) -> bool:
     if any(one.is_labelled for one in near) or len({one.number for one in near}) > 1:
         return True
     return any(0 < a.total == b.total and a.number != b.number for a, b in pairwise(series))
+
+
+def _starts_again_late(
+    before: PrintedNumber, one: PrintedNumber, series: list[PrintedNumber], pages: Sequence[int]
+) -> bool:
+    """A document without its first sheet tends to be joined to the one before, as "1 2 3 2 3"."""
+    is_repeat = any(other.number == one.number for other in series if other.page < one.page)
+    is_new = is_repeat or 0 < before.number == before.total != one.total
+    between = bisect_right(pages, one.page) - bisect_right(pages, before.page) - 1
+    return is_new and between < one.number - 1 <= _LONGEST_GAP
 
 
 def _ends_early(series: list[PrintedNumber], pages: Sequence[int]) -> bool:

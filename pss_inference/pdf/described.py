@@ -5,11 +5,13 @@ from pathlib import Path
 
 import pikepdf
 
+from pss_inference.errors import PssError
 from pss_inference.filing.heading import read_heading
 from pss_inference.pdf.builder import PageFile, PdfOptions, write_pdf
 from pss_inference.scans.originals import Draft, whole_pdf
 from pss_inference.scans.pdf_metadata import set_heading
 from pss_inference.segmentation.events import DocumentCompleted
+from pss_inference.segmentation.reasons import UNANALYSED
 from pss_inference.storage.files import replacing
 
 
@@ -20,9 +22,16 @@ def with_heading(
 
     It is a task for the pool, and works for any pages, such as those of a correction.
     """
-    if document.date and document.title:
+    # A page that could not be analysed may crash its reader again, and must still be written.
+    is_unanalysed = any(UNANALYSED in own for own in document.review_reasons.values())
+    if is_unanalysed or (document.date and document.title):
         return document
-    date, title = read_heading([(page.file, page.page_index) for page in files], languages)
+    try:
+        date, title = read_heading([(page.file, page.page_index) for page in files], languages)
+    except PssError:  # The page does not decode, or the installation is at fault.
+        raise
+    except Exception:
+        return document
     return document.model_copy(
         update={"date": document.date or date, "title": document.title or title}
     )

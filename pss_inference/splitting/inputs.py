@@ -51,7 +51,8 @@ class InputFile(BaseModel, frozen=True):
 
 
 def remove_old_copies(folder: Path) -> None:
-    for copy in folder.glob(f"{HIDDEN}/originals/*"):
+    """Of scans, and of PDFs that an interrupted run built and never filed."""
+    for copy in [*folder.glob(f"{HIDDEN}/originals/*"), *folder.glob(f"{HIDDEN}/*.partial")]:
         with suppress(FileNotFoundError):
             if time.time() - copy.stat().st_mtime > _COPY_SECONDS:
                 copy.unlink()

@@ -10,10 +10,11 @@ from hypothesis import strategies as st
 from pss_inference.filing.dates import date_of
 from pss_inference.filing.printed import Line
 from pss_inference.filing.titles import title_of
+from pss_inference.pdf.described import with_heading
 from pss_inference.segmentation.corrections import correct, undo
 from pss_inference.segmentation.events import DocumentCompleted, parse_event
 from pss_inference.segmentation.step import StreamState, close, step
-from tests.support.decisions import FixedModel, page
+from tests.support.decisions import FixedModel, documents_of, page
 
 
 def lines(*texts):
@@ -106,6 +107,9 @@ def marks(documents):
         ("1/3 3/3 2/3", {2: "sheets out of order"}),
         ("1/3 2/3 | 1/1", {2: "last sheet missing"}),
         ("2/3 3/3", {1: "first sheet missing"}),
+        ("1 2 3 2 3", {4: "first sheet missing"}),
+        ("1/1 2/2", {2: "first sheet missing"}),
+        ("1 2 3 _ 2", {}),
         ("_ 3 4", {2: "sheet missing"}),
         ("1/4 b 2/4 b 4/4 b", {5: "sheet missing"}),
         ("1/6 2/6 5/6 6/6", {3: "sheet missing"}),
@@ -140,3 +144,9 @@ def test_a_date_and_a_title_stay_with_the_page_that_they_were_read_on():
     assert headings(correct(before, "split", 3, 1).documents) == [read, (None, None)]
     assert headings(correct(before, "split", 2, 1).documents) == [(None, None), read]
     assert headings(correct(before, "join", 4, 1).documents) == [read]
+
+
+def test_a_fault_in_reading_a_heading_costs_only_the_heading(monkeypatch):
+    monkeypatch.setattr("pss_inference.pdf.described.read_heading", lambda *_: 1 / 0)
+    (document,) = documents_of([1.0])
+    assert with_heading([], document, "eng") == document
