@@ -10,6 +10,7 @@ from pss_inference.filing.heading import read_heading
 from pss_inference.pdf.builder import PageFile, PdfOptions, write_pdf
 from pss_inference.scans.originals import Draft, whole_pdf
 from pss_inference.scans.pdf_metadata import set_heading
+from pss_inference.segmentation.corrections import is_from_correction
 from pss_inference.segmentation.events import DocumentCompleted
 from pss_inference.segmentation.reasons import UNANALYSED
 from pss_inference.storage.files import replacing
@@ -38,13 +39,22 @@ def with_heading(
 
 
 def write_described_pdf(
-    files: Sequence[PageFile], path: Path, options: PdfOptions, document: DocumentCompleted
-) -> list[str]:
-    """As `write_pdf`. A PDF that was one whole document keeps the metadata that it came with."""
+    files: Sequence[PageFile],
+    path: Path,
+    options: PdfOptions,
+    document: DocumentCompleted,
+    needs_heading: bool = False,
+) -> tuple[DocumentCompleted, list[str]]:
+    """As `write_pdf`, and also gives the document with the date and title that it ends up with.
+
+    A PDF that was one whole document keeps the metadata that it came with.
+    """
+    if needs_heading or is_from_correction(document):
+        document = with_heading(files, document, options.languages)
     shortcomings = write_pdf(files, path, options)
     is_known = document.date or document.title
     if is_known and not whole_pdf([(page.file, page.page_index) for page in files]):
         with replacing(path) as partial, pikepdf.open(path) as pdf, partial.open("wb") as file:
             set_heading(pdf, document.date, document.title)
             Draft(pdf, pdf.pdf_version).save(file)
-    return shortcomings
+    return document, shortcomings

@@ -16,7 +16,7 @@ from pss_inference.encoding.encoder import Encoder
 from pss_inference.errors import UnreadableError
 from pss_inference.pdf import DEFAULT_NAME
 from pss_inference.pdf.builder import PageFile, PdfOptions, left_out, page_files
-from pss_inference.pdf.described import with_heading, write_described_pdf
+from pss_inference.pdf.described import write_described_pdf
 from pss_inference.pdf.folder import PdfFolder
 from pss_inference.pdf.naming import NameTemplate
 from pss_inference.segmentation import reasons
@@ -116,9 +116,8 @@ def _stage(
     options: PdfOptions,
     naming: Naming,
 ) -> _Staged:
-    if is_from_correction(document) or NameTemplate(naming.template).uses("date", "title"):
-        document = with_heading(files, document, options.languages)
-    shortcomings = write_described_pdf(files, path, options, document)
+    needs_heading = NameTemplate(naming.template).uses("date", "title")
+    document, shortcomings = write_described_pdf(files, path, options, document, needs_heading)
     numbers = tuple(page.number for page in pages)
     written = Written(
         file="",
