@@ -75,7 +75,8 @@ def _starts_again_late(
 ) -> bool:
     """A document without its first sheet tends to be joined to the one before, as "1 2 3 2 3"."""
     is_repeat = any(other.number == one.number for other in series if other.page < one.page)
-    is_new = is_repeat or 0 < before.number == before.total != one.total
+    has_ended = 0 < before.number == before.total != one.total
+    is_new = has_ended or (is_repeat and one.number <= before.number)
     between = bisect_right(pages, one.page) - bisect_right(pages, before.page) - 1
     return is_new and between < one.number - 1 <= _LONGEST_GAP
 
