@@ -17,6 +17,9 @@ _FEEDBACK, _FEEDBACK_SHARE = 6, 0.6  # The nearest few documents join the query,
 _SAME_PAGE = 0.6  # Pages more alike than this are copies or versions of each other.
 _LOOKED_AT = 10  # So many of the best, and of the nearest in wording, are compared page by page.
 _VOTERS, _TEMPERATURE = 10, 0.08
+# A query must be this share as like a type's nearest document as the nearest few others are, within
+# these bounds. Invoices of many senders are far less alike than copies of one form.
+_SHARE_OF_PEERS, _PEERS, _LIKENESS_BOUNDS = 0.75, 3, (0.11, 0.33)
 
 
 @dataclass(frozen=True)
@@ -78,9 +81,24 @@ class Searcher:
             ranked, by_words = self._ranked(query, max(_CANDIDATES, 2 * top), itself)
             shown = {one.id for one, _ in ranked[: max(top, _LOOKED_AT)]} | by_words
             matches = [self._match(query, one, score) for one, score in ranked if one.id in shown]
-            kind, confidence = _vote(ranked) if self._store.has_types() else (None, 0.0)
+            kind, confidence = self._suggestion(query, ranked)
         matches.sort(key=lambda match: (-match.score, match.document))
         return Answer(matches[:top], kind, confidence)
+
+    def _suggestion(
+        self, query: Summary, ranked: Sequence[tuple[IndexedDocument, float]]
+    ) -> tuple[str | None, float]:
+        kind, confidence = _vote(ranked) if self._store.has_types() else (None, 0.0)
+        own = [one.summary for one, _ in ranked if kind and one.type == kind][:_VOTERS]
+        return (kind, confidence) if own and self._is_like(query, own) else (None, 0.0)
+
+    def _is_like(self, query: Summary, filed: list[Summary]) -> bool:
+        """By the query alone, since its neighbours make any query look like their type."""
+        scores = self._store.weighting.scores([query], np.ones(1), filed)
+        among = self._store.weighting.scores([filed[scores.argmax()]], np.ones(1), filed)
+        peers = np.sort(np.delete(among, scores.argmax()))[-_PEERS:]
+        wanted = _SHARE_OF_PEERS * peers.mean() if len(peers) else 1
+        return bool(scores.max() >= np.clip(wanted, *_LIKENESS_BOUNDS))
 
     def _ranked(
         self, query: Summary, count: int, itself: str | None
