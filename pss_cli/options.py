@@ -121,9 +121,7 @@ class SegmentationOptions(OcrOptions, ModelOptions):
 class OutputOptions:
     """The options that say what goes into a PDF."""
 
-    searchable: Annotated[bool, option("searchable", "Add a text layer, by whole-page OCR.")] = (
-        False
-    )
+    searchable: Annotated[bool, option("searchable", "Add a text layer, by OCR.")] = False
     drop_blank: Annotated[bool, option("drop-blank", "Leave blank pages out.")] = False
     languages: Languages = LANGUAGES
 

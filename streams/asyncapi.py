@@ -9,7 +9,17 @@ from pydantic.json_schema import models_json_schema
 
 from pss_inference.segmentation.events import EVENT_TYPES
 from streams.kafka.names import Names
-from streams.kafka.records import CLOUDEVENT, END, LEFT_OUT, MAY_CONTINUE, PAGE, REASON, SCAN
+from streams.kafka.records import (
+    CLOUDEVENT,
+    END,
+    LEFT_OUT,
+    MAY_CONTINUE,
+    PAGE,
+    PART,
+    PARTS,
+    REASON,
+    SCAN,
+)
 from streams.worker.entry import DeadLetter
 
 _topic = Names().topic
@@ -22,6 +32,8 @@ _PAGE_HEADERS = {
     MAY_CONTINUE: "With end: the last document may be unfinished, and needs review",
     REASON: "On an empty record: why its page could not be sent",
     LEFT_OUT: "A JSON list of Extra: what the value lacks, with its pages counted from 0",
+    PART: "true marks a part of a record that is too large for the topic",
+    PARTS: "On an empty record: JSON with the digest and the offsets of its parts",
 }
 
 

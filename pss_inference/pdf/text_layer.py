@@ -4,7 +4,6 @@ import math
 import tempfile
 from contextlib import ExitStack
 from pathlib import Path
-from typing import cast
 
 import numpy as np
 import pikepdf
@@ -62,7 +61,7 @@ def _print_without_text(page: PdfPage, long_side: float) -> Image.Image | None:
     """A scan may have a little real text, such as a stamp. It is hidden, lest OCR double it."""
     if page.has_text and (page.has_invisible_text or page.share_of_pictures < _SMALLEST_SCAN):
         return None
-    grey = page.grey(cast(int, long_side))
+    grey = page.grey(long_side)
     if not page.has_text:
         return grey
     paper = int(np.median(np.asarray(grey.reduce(8))))

@@ -90,7 +90,7 @@ class PdfPage:
             area += abs(matrix.a * matrix.d - matrix.b * matrix.c)
         return area / float(np.prod(self._page.get_size()))
 
-    def grey(self, long_side: int = LONG_SIDE) -> Image.Image:
+    def grey(self, long_side: float = LONG_SIDE) -> Image.Image:
         # PDFium would draw nothing for a picture that it cannot hold. Scans have few objects.
         for picture in islice(self._page.get_objects(), 50):
             if isinstance(picture, pypdfium2.PdfImage):

@@ -137,6 +137,9 @@ class DocumentCompleted(DocumentEvent, frozen=True):
     title: str | None = Field(
         default=None, description="The title on its first page, if sure", exclude_if=_is_none
     )
+    document_type: str | None = Field(
+        default=None, description="The type that a clerk gave it", exclude_if=_is_none
+    )
     omitted: tuple[int, ...] = Field(description="Pages in its range that it does not hold")
     blank: tuple[int, ...]
     turned: dict[int, int] = Field(description="Page to the clockwise degrees that right it")

@@ -6,7 +6,8 @@ from functools import partial
 from pathlib import Path
 
 from pss_inference.encoding.pool import Pool
-from pss_inference.pdf.builder import PdfOptions, left_out, page_files, write_pdf
+from pss_inference.pdf.builder import PdfOptions, left_out, page_files
+from pss_inference.pdf.described import write_described_pdf
 from pss_inference.pdf.naming import file_name
 from pss_inference.segmentation.events import DocumentCompleted
 from pss_inference.segmentation.extras import LeftOut
@@ -21,7 +22,7 @@ class PdfBuilder:
 
     def __init__(self, spool: PageSpool, pool: Pool, options: PdfOptions) -> None:
         self._spool, self._pool, self._options = spool, pool, options
-        self._building: dict[str, Future[list[str]]] = {}
+        self._building: dict[str, Future[tuple[DocumentCompleted, list[str]]]] = {}
 
     def start(self, document: DocumentCompleted) -> None:
         name, pdf = document.document, self._pdf(document)
@@ -29,7 +30,7 @@ class PdfBuilder:
             pages = self._options.included(document)
             files = page_files(document, pages, partial(self._spool.file, name))
             self._building[name] = self._pool.submit(
-                write_pdf, files, pdf, self._options, time_scale=len(files)
+                write_described_pdf, files, pdf, self._options, document, time_scale=len(files)
             )
 
     def finished(self, document: DocumentCompleted) -> Path:
@@ -38,7 +39,7 @@ class PdfBuilder:
             raise ExpiredError(f"page {lost[0]} has expired from Kafka, so no PDF was made")
         self.start(document)
         if building := self._building.pop(document.document, None):
-            for shortcoming in building.result():
+            for shortcoming in building.result()[1]:
                 log.error("%r: %s", file_name(document), shortcoming)
         return self._pdf(document)
 

@@ -99,7 +99,7 @@ class FolderBackend(ReviewBackend):
                         self.store.enter(PageSkipped(**names, page=lost.page, reason=lost.what), 0)
 
     def _in_place(self, written: Written) -> Path | None:
-        path = self._folder.path / Path(written.file).name
+        path = self._folder.path_of(written.file)
         return path if path.is_file() and path.stat().st_size == written.size else None
 
     def _locate(self, stream_id: str, page: Page) -> PageFile:

@@ -86,7 +86,7 @@ def test_a_pdf_that_is_one_document_is_named_and_not_changed(encoder, tmp_path):
     assert (tmp_path / "2021-03-25.pdf").read_bytes() == scan.read_bytes()
 
 
-@pytest.mark.parametrize("folder", [""])
+@pytest.mark.parametrize("folder", ["", "mail/"])
 def test_a_correction_is_named_from_its_own_first_page(encoder, tmp_path, folder):
     async def decide(*verdicts):
         async with folder_backend(out, encoder.pool) as backend:
