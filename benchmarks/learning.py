@@ -1,77 +1,155 @@
-"""On a source left out of training: review one batch, learn from it, and split the next."""
+"""A simulated clerk reviews stack after stack of a source that the model has never seen.
 
-import json
-import subprocess
-import tempfile
-from collections.abc import Sequence
+The clerk decides each doubt rightly and looks at no other cut. What is learnt is therefore the
+documents as the clerk left them, with the errors that nobody saw.
+"""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+from itertools import groupby, pairwise
 from pathlib import Path
 
-import httpx
 import numpy as np
 import typer
 
-from benchmarks.scanning import scan_as_one
-from deploy import services
+from benchmarks.unseen import FOLDS, families_of, train_missing
 from pss_cli.printing import print_table
-from pss_inference.models.tensors import choose_device
+from pss_inference.arrays import Array
+from pss_inference.models.manifest import StoredModel, read_model
+from pss_inference.models.model import build_model
+from pss_inference.page_data import Reading, ReadPage
+from pss_inference.pdf.builder import PageFile
 from pss_inference.reading.settings import Reader
 from pss_inference.scans.folders import find_files
-from pss_inference.segmentation.events import DocumentStarted
-from streams.local import processes
-from streams.local.broker import HOST, free_port
-from training.recipes.default import scratch
+from streams.review.like_cuts import LEAST_LIKENESS, REACH, appearance, most_alike
+from training.documents import FEWEST_DOCUMENTS, Document, read_documents
+from training.evaluation.decisions import decide_documents
+from training.recipes.default.adapting import adapt
+
+STACKS, DOCUMENTS = 3, 10  # The latter is the size of each stack.
+NEVER = 2.0  # No two pages are this alike.
+THRESHOLDS = NEVER, 0.9, 0.8, 0.7, 0.6, 0.5
+Totals = defaultdict[object, Counter[str]]
+_appearance = lru_cache(4 * REACH)(appearance)
 
 
-def pss(*arguments: object) -> bytes:
-    return subprocess.check_output([*processes.PSS, *map(str, arguments)])
+class Stack:
+    """Documents end to end, as a model has cut them."""
+
+    def __init__(self, stored: StoredModel, documents: Sequence[Document]) -> None:
+        self.decisions = decide_documents(build_model(stored), "stack", documents)
+        self.doubtful = self.decisions.doubtful(stored.manifest.review_below)
+        self.pages: list[ReadPage] = [page for one in documents for page in one.pages]
+
+    def _appearances(self, pages: Sequence[int]) -> dict[int, Array]:
+        """Blank pages have none."""
+        return {
+            number: _appearance(PageFile(*self.decisions.pages[number], page.turn))
+            for number in pages
+            if isinstance(page := self.pages[number], Reading)
+        }
+
+    def review(self, least_likeness: float) -> "Review":
+        truth, cuts, asked = self.decisions.truth, self.decisions.cuts.copy(), self.doubtful.copy()
+        waiting = np.flatnonzero(asked).tolist()
+        while waiting:
+            page = waiting.pop(0)
+            if cuts[page] != truth[page] and (own := self._appearances([page])):
+                near = range(max(page - REACH, 1), min(page + REACH + 1, len(cuts)))
+                same = [other for other in near if cuts[other] == cuts[page] and not asked[other]]
+                raised = most_alike(own[page], self._appearances(same), least_likeness)
+                asked[raised] = True
+                waiting += raised
+            cuts[page] = truth[page]
+        return Review(self, cuts, int(asked.sum()))
 
 
-def scanned(files: Sequence[Path], stack: Path) -> set[int]:
-    """Gives the pages on which documents truly start."""
-    return set((np.flatnonzero(scan_as_one(files, stack)) + 1).tolist())
+@dataclass(frozen=True)
+class Review:
+    """A stack's cuts as the clerk left them, and how many decisions that took."""
+
+    stack: Stack
+    cuts: Array
+    decisions: int
+
+    def counts(self) -> dict[str, int]:
+        decided = self.stack.decisions
+        return {
+            "pages": len(self.cuts),
+            "decisions": self.decisions,
+            "errors": len(decided.mistakes),
+            "left": int((self.cuts != decided.truth).sum()),
+        }
+
+    def documents(self, folder: Path) -> list[Document]:
+        spans = pairwise([*np.flatnonzero(self.cuts), len(self.cuts)])
+        return [Document(folder / str(a), self.stack.pages[a:b]) for a, b in spans]
 
 
-def cuts(stack: Path, model: Path, out: Path) -> set[int]:
-    events = map(
-        json.loads, pss("split", stack, "--events", "--model", model, "--out", out).splitlines()
-    )
-    return {event["data"]["page"] for event in events if event["type"] == DocumentStarted.type}
+def try_thresholds(base: StoredModel, documents: Sequence[Document], totals: Totals) -> None:
+    stack = Stack(base, documents)
+    for threshold in THRESHOLDS:
+        totals[threshold].update(stack.review(threshold).counts())
 
 
-def review(out: Path, truth: set[int], wrong: set[int]) -> None:
-    """A simulated clerk, who knows the truth, settles each doubt and mends each wrong cut."""
-    port = free_port()
-    with (
-        services.running("review", out, "--port", port) as server,
-        httpx.Client(base_url=f"http://{HOST}:{port}/api", trust_env=False, timeout=60) as api,
-    ):
-        processes.wait_for_port(server, port)
-        path = "/streams/" + api.get("/streams").json()[0]["id"]
-        for revision, page in enumerate(sorted({*api.get(path).json()["doubts"], *wrong})):
-            action = "split" if page in truth else "join"
-            api.post(
-                path, json={"action": action, "page": page, "revision": revision}
-            ).raise_for_status()
+def learn_by_stacks(base: StoredModel, documents: Sequence[Document], totals: Totals) -> None:
+    """The clerk presses Learn after each stack, which works by the review page's rules."""
+    model = base
+    unlearnt: list[Document] = []
+    for number in range(STACKS):
+        own = documents[number * DOCUMENTS :][:DOCUMENTS]
+        plain = Stack(base, own)
+        review = (plain if model is base else Stack(model, own)).review(LEAST_LIKENESS)
+        totals[number, "no"].update(plain.review(LEAST_LIKENESS).counts())
+        totals[number, "yes"].update(review.counts())
+        if review.decisions:
+            unlearnt += review.documents(Path(str(number)))
+        enough = sum(bool(one.readings) for one in unlearnt) >= FEWEST_DOCUMENTS
+        if enough and review.decisions and number + 1 < STACKS:
+            model, trial = adapt(model, unlearnt, 0, "auto")
+            unlearnt = [] if trial.helps else unlearnt
 
 
-def main(train: Path, sources: list[str], cache: Path | None = None) -> None:
-    """TRAIN holds one folder for each source. Each batch is half of a source, in sorted order."""
-    backbone, rows = scratch.imagenet_backbone().to(choose_device("auto")), []
-    documents = scratch.gather([train], backbone, Reader(), cache, 0)
-    for source in sources:
-        with tempfile.TemporaryDirectory() as name:
-            folder, files = Path(name), find_files([train / source])
-            base, learnt, out = folder / "base", folder / "learnt", folder / "out"
-            others = [one for one in documents if one.source != str(train / source)]
-            scratch.train(others, backbone, 0).save(base)
-            truth = scanned(files[: len(files) // 2], first := folder / "first.tif")
-            review(out, truth, wrong := truth ^ cuts(first, base, out))
-            pss("review", out, "--export", folder / "reviewed")
-            pss("train", folder / "reviewed", "--model", base, "--out", learnt)
-            truth = scanned(files[len(files) // 2 :], second := folder / "second.tif")
-            errors = (len(truth ^ cuts(second, model, folder / "next")) for model in (base, learnt))
-            rows.append([source, *map(str, (len(files) // 2, len(wrong), *errors))])
-    print_table([["Source", "Reviewed", "Mended", "Errors in the next batch", "After"], *rows])
+def _threshold_rows(totals: Totals) -> Iterator[list[str]]:
+    yield ["Least likeness", "Unmarked errors", "Found", "Extra pages marked", "Of all pages"]
+    plain = totals[NEVER]
+    for threshold in THRESHOLDS[1:]:
+        found = plain["left"] - totals[threshold]["left"]
+        extra = totals[threshold]["decisions"] - plain["decisions"]
+        share, cost = f"{found} ({found / max(plain['left'], 1):.0%})", extra / plain["pages"]
+        yield [str(threshold), str(plain["left"]), share, str(extra), f"{cost:.1%}"]
+
+
+def _stack_rows(totals: Totals) -> Iterator[list[str]]:
+    yield ["Stack", "Learning", "Pages", "Decisions per 100", "Errors", "Errors left"]
+    for number in range(STACKS):
+        for learning in ("no", "yes"):
+            if counts := totals[number, learning]:
+                rate = f"{100 * counts['decisions'] / counts['pages']:.1f}"
+                figures = counts["pages"], rate, counts["errors"], counts["left"]
+                yield [str(number + 1), learning, *map(str, figures)]
+
+
+def print_totals(totals: Totals) -> None:
+    print_table([*_threshold_rows(totals)])
+    print_table([*_stack_rows(totals)])
+
+
+def main(corpora: list[Path], models: Path, cache: Path | None = None, folds: int = FOLDS) -> None:
+    """CORPORA and MODELS are those of `benchmarks.unseen`. The first corpus is reviewed."""
+    train_missing(corpora, models, cache)
+    totals: Totals = defaultdict(Counter)
+    for fold in range(folds):
+        base = read_model(models / str(fold))
+        read = read_documents(find_files(families_of(corpora[0], fold)), Reader(), cache)
+        for _, group in groupby(read, key=lambda document: document.source):
+            documents = list(group)
+            try_thresholds(base, documents, totals)
+            if len(documents) >= STACKS * DOCUMENTS:
+                learn_by_stacks(base, documents, totals)
+    print_totals(totals)
 
 
 if __name__ == "__main__":

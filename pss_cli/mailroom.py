@@ -1,9 +1,11 @@
 """Commands that take scans from a folder to a document management system, by way of a clerk."""
 
 import logging
-from dataclasses import asdict, dataclass
+import os
+from dataclasses import asdict, dataclass, replace
+from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -12,8 +14,12 @@ from pss_cli.options import as_arguments, grouped, option
 from pss_cli.printing import print_fields
 from pss_cli.service import run_service
 from pss_inference.errors import PssError
+from pss_inference.reading.settings import LANGUAGES
+from streams.kafka.names import Names
 
 if TYPE_CHECKING:
+    from streams.review.auth import Authorizer
+    from streams.review.learning import LearningSettings
     from streams.review.status import Mailroom
 
 log = logging.getLogger(__name__)
@@ -32,6 +38,42 @@ class WatchOptions:
     give_up_seconds: Annotated[
         float, option("give-up-seconds", "Set an incomplete file aside after this long.", min=1)
     ] = 600
+
+
+@dataclass(frozen=True)
+class AccessOptions:
+    """The options that say who can reach the review page."""
+
+    host: Annotated[str, option("host", "The review page's. Any but loopback needs a token.")] = (
+        "127.0.0.1"
+    )
+    token: Annotated[str | None, option("token", "Safer in the environment.")] = None
+    allow_host: Annotated[
+        list[str] | None, option("allow-host", "A name by which clerks reach the page.")
+    ] = None
+
+    def authorizer(self) -> "Authorizer":
+        from streams.review.auth import Authorizer
+
+        return Authorizer(self.host, self.token, self.allow_host or ())
+
+
+def _port(name: str) -> Any:
+    return option(name, "Default: the usual, or a free one.", min=0, max=65535)
+
+
+@dataclass(frozen=True)
+class MetricsPorts:
+    """The options that say where each service of `pss up` serves its metrics."""
+
+    serve_metrics_port: Annotated[int | None, _port("serve-metrics-port")] = None
+    watch_metrics_port: Annotated[int | None, _port("watch-metrics-port")] = None
+    deliver_metrics_port: Annotated[int | None, _port("deliver-metrics-port")] = None
+    review_metrics_port: Annotated[int | None, _port("review-metrics-port")] = None
+
+    def arguments(self, service: str) -> list[str]:
+        port = getattr(self, f"{service}_metrics_port")
+        return as_arguments(options.MetricsOptions(metrics_port=port))
 
 
 @app.command()
@@ -95,25 +137,27 @@ def deliver(
 def review(
     kafka: options.KafkaOptions,
     metrics: options.MetricsOptions,
+    access: AccessOptions,
     folder: Annotated[
         Path | None, typer.Argument(help="The output of `pss split`. Default: the broker's.")
     ] = None,
     port: Annotated[
         int | None, option("port", "Default: 8470, or a free port.", min=0, max=65535)
     ] = None,
-    host: Annotated[str, option("host", "Any but loopback needs a token.")] = "127.0.0.1",
-    token: Annotated[str | None, option("token", "Safer in the environment.")] = None,
-    allow_host: Annotated[
-        list[str] | None, option("allow-host", "A name by which clerks reach the page.")
-    ] = None,
     export: Annotated[
         Path | None, option("export", "Write the reviewed documents here for `pss train`, and end.")
     ] = None,
     data: options.Data = None,
+    model: Annotated[
+        Path | None,
+        option("model", "The model that learning begins with. Default: the shipped one."),
+    ] = None,
+    languages: options.Languages = LANGUAGES,
+    device: options.Device = "auto",
+    supervised: Annotated[bool, option("supervised", hidden=True)] = False,
 ) -> None:
     """Serve the page on which a clerk settles doubtful cuts."""
     from streams.review import server
-    from streams.review.auth import Authorizer
 
     data = options.data_folder(data)
     origin = folder or (kafka.connection, data)
@@ -122,8 +166,22 @@ def review(
         async for path in server.export(origin, to):
             print(path, flush=True)
 
-    authorizer = Authorizer(host, token, allow_host or ())
-    serving = origin, authorizer, port, metrics.address, None if folder else _mailroom(data)
+    def learning() -> "LearningSettings":
+        from pss_inference.storage.files import HIDDEN
+        from streams.local.processes import start
+        from streams.review.learning import LearningSettings
+        from streams.review.learnt_models import MODELS, LearntModels
+
+        parent = folder / HIDDEN / MODELS if folder else data / Names(kafka.prefix).folder(MODELS)
+        models = LearntModels(parent, model, on_local_disk=not folder)
+        train = partial(
+            start, "train", "--recipe=default", f"--languages={languages}", f"--device={device}"
+        )
+        used_by = "pss split" if folder else "pss serve"
+        return LearningSettings(models, train, None if supervised else used_by)
+
+    mailroom = None if folder else _mailroom(data)
+    serving = origin, access.authorizer(), port, metrics.address, learning, mailroom
     run_service(write(export) if export else server.review(*serving))
 
 
@@ -146,12 +204,14 @@ def up(
     segmentation: options.SegmentationOptions,
     output: options.OutputOptions,
     watch_options: WatchOptions,
+    access: AccessOptions,
+    metrics_ports: MetricsPorts,
     data: options.Data = None,
     hold_doubtful: options.HoldDoubtful = False,
     port: Annotated[
         int | None, option("port", "Kafka's. Default: 9092, or a free port.", min=0, max=65535)
     ] = None,
-    review_port: Annotated[int | None, option("review-port", min=0, max=65535)] = None,
+    review_port: Annotated[int | None, _port("review-port")] = None,
 ) -> None:
     """Run broker, watcher, worker, delivery and review on this machine."""
     from pss_inference.models.manifest import read_manifest
@@ -159,22 +219,35 @@ def up(
     from pss_inference.reading.ocr.tesseract import language_files
     from streams.delivery.queue import JOURNAL
     from streams.delivery.settings import DeliverySettings
-    from streams.kafka.names import Names
-    from streams.local.supervisor import supervise
+    from streams.local.supervisor import prepare_folders, supervise
+    from streams.review.learnt_models import MODELS, LearntModels
 
     read_manifest(segmentation.model)
     language_files(segmentation.languages)
+    access.authorizer()
+    if access.token:  # Other users can read a command line.
+        os.environ["PSS_TOKEN"] = access.token
     data = options.data_folder(data)
+    prepare_folders(inbox, out, data)
+    models = LearntModels(data / MODELS, segmentation.model)
     hold = ["--hold-doubtful"] if hold_doubtful else []
     listen = [] if review_port is None else [f"--port={review_port}"]
+    listen += [f"--host={access.host}", *(f"--allow-host={one}" for one in access.allow_host or ())]
+    learn = options.ModelOptions(
+        model=segmentation.model, languages=segmentation.languages, device=segmentation.device
+    )
     journal = DeliverySettings(out, data, PdfOptions()).folder(Names()) / JOURNAL
-    commands = {
-        "serve": as_arguments(segmentation),
-        "watch": [*as_arguments(watch_options), f"--journal={journal}", "--", str(inbox)],
-        "deliver": [f"--to={out}", f"--data={data}", *as_arguments(output), *hold],
-        "review": [f"--data={data}", *listen],
-    }
-    supervise(inbox, out, data, port, commands)
+
+    def commands() -> dict[str, list[str]]:
+        own = {
+            "serve": as_arguments(replace(segmentation, model=models.in_use())),
+            "watch": [*as_arguments(watch_options), f"--journal={journal}", "--", str(inbox)],
+            "deliver": [f"--to={out}", f"--data={data}", *as_arguments(output), *hold],
+            "review": [f"--data={data}", *listen, "--supervised", *as_arguments(learn)],
+        }
+        return {name: [*metrics_ports.arguments(name), *own[name]] for name in own}
+
+    supervise(data, port, commands)
 
 
 Name = Annotated[str | None, typer.Argument(help="Part of the name of a scan or of a PDF.")]

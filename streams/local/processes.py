@@ -35,6 +35,7 @@ def stop(process: Process) -> None:
         process.wait(20)
     except subprocess.TimeoutExpired:
         process.kill()
+        process.wait()
 
 
 def wait_until(answers: Callable[[], object], process: Process, name: str) -> None:

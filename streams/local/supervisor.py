@@ -5,7 +5,7 @@ import os
 import signal
 import threading
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -56,30 +56,44 @@ def _stop_all(running: dict[str, processes.Process]) -> None:
         processes.stop(running.popitem()[1])
 
 
-def supervise(
-    inbox: Path, out: str, data: Path, port: int | None, commands: Mapping[str, Sequence[object]]
-) -> None:
-    """`commands` has each service's own arguments. Runs until SIGINT or SIGTERM."""
+def prepare_folders(inbox: Path, out: str, data: Path) -> None:
     for folder in (Path(out), data):
         if folder.resolve().is_relative_to(inbox.resolve()):
             raise PssError(f"{folder} lies in the inbox, so its files would be taken for scans")
     inbox.mkdir(parents=True, exist_ok=True)
     data.mkdir(mode=0o700, parents=True, exist_ok=True)
     write_whole(data / "inbox-path", os.fsencode(inbox.absolute()))
+
+
+def supervise(
+    data: Path, port: int | None, commands: Callable[[], Mapping[str, Sequence[object]]]
+) -> None:
+    """Runs until SIGINT or SIGTERM.
+
+    `commands` gives each service's own arguments. One whose arguments change is started anew.
+    """
     port, stop = _broker_port(port), threading.Event()
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda *_: stop.set())
-    every = {"broker": ["--port", port, "--data", data / "kafka"]} | {
-        name: ["--broker", f"{HOST}:{port}", *arguments] for name, arguments in commands.items()
-    }
+
+    def wanted() -> dict[str, list[object]]:
+        return {"broker": ["--port", port, "--data", data / "kafka"]} | {
+            name: ["--broker", f"{HOST}:{port}", *own] for name, own in commands().items()
+        }
+
+    every = wanted()
     inherited = {k: v for k, v in os.environ.items() if not k.startswith(_NOT_INHERITED)}
     running: dict[str, processes.Process] = {}
     started: dict[str, float] = {}
     failures = dict.fromkeys(every, 0)
     try:
         while not stop.wait(0.2):
+            earlier, every = every, wanted()
             for name, arguments in every.items():
-                if name in running:
+                if name in running and arguments != earlier[name]:
+                    log.info("pss %s is started again, since its options have changed", name)
+                    processes.stop(running[name])
+                elif name in running:
                     if (status := running[name].poll()) is None:
                         continue
                     failed = status > 0 and time.monotonic() - started[name] < _SHORT_LIFE

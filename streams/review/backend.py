@@ -19,7 +19,7 @@ from pss_inference.segmentation.corrections import Verdict, correct, undo
 from pss_inference.segmentation.documents import Page
 from pss_inference.segmentation.events import DocumentCompleted, DocumentCorrected
 from streams.review.left_out import Found, find_left_out
-from streams.review.store import ReviewStore
+from streams.review.store import ReviewStore, Stream
 
 log = logging.getLogger(__name__)
 
@@ -83,21 +83,21 @@ class ReviewBackend(ABC):
         document = self.store.holder(stream_id, page)
         if document and (found := document.page(page)):
             async with self.files(document, [found]) as (file,):
-                return await self._in_pool(_picture, file, side)
+                return await self.in_pool(_picture, file, side)
         if not (found_at := await self._left_out_place(stream_id, page)):
             raise PssError(f"there is no picture of page {page}")
         document, (offset, index) = found_at
         async with self._scanned(document, offset) as scan:
-            return await self._in_pool(_picture, PageFile(scan, index), side)
+            return await self.in_pool(_picture, PageFile(scan, index), side)
 
     async def _left_out_place(self, stream_id: str, page: int) -> Found | None:
         async def length(document: DocumentCompleted, offset: int) -> int:
             async with self._scanned(document, offset) as scan:
-                return await self._in_pool(count_pages, scan)
+                return await self.in_pool(count_pages, scan)
 
         return await find_left_out(self.store, stream_id, page, length)
 
-    async def _in_pool(self, work: Callable[..., T], *arguments: object) -> T:
+    async def in_pool(self, work: Callable[..., T], *arguments: object) -> T:
         return await asyncio.wrap_future(self._pool.submit(work, *arguments))
 
     async def decide(
@@ -134,13 +134,10 @@ class ReviewBackend(ABC):
             return undo(documents, made.page, made.before, revision)
         raise PssError("there is nothing to undo")
 
-    async def export(self, folder: Path) -> AsyncIterator[Path]:
-        """The streams that a clerk has worked on and left without doubts, a PDF a document."""
-        reviewed = [s for s in self.store.streams() if s.closed and s.revision and not s.doubts]
-        if not reviewed:
-            raise PssError("no stream has been reviewed to its end")
+    async def export(self, folder: Path, streams: Sequence[Stream]) -> AsyncIterator[Path]:
+        """Writes a PDF for each of their documents."""
         folder.mkdir(parents=True, exist_ok=True)
-        for stream in reviewed:
+        for stream in streams:
             for stale in folder.glob(f"{stream.id}-*.pdf"):  # From before a later correction.
                 stale.unlink()
             for document in self.store.documents(stream.id):

@@ -1,7 +1,7 @@
 """The review page's HTTP interface."""
 
 import logging
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable
 from contextlib import AbstractAsyncContextManager, AsyncExitStack, closing
 from pathlib import Path
 from typing import Literal
@@ -20,6 +20,8 @@ from streams.review.auth import Authorizer
 from streams.review.backend import ConflictError, ReviewBackend
 from streams.review.bus_backend import BusBackend, bus_backend
 from streams.review.folder_backend import folder_backend
+from streams.review.learning import Learning, LearningSettings, learning_routes
+from streams.review.like_doubts import LikeDoubts
 from streams.review.status import Mailroom, status_routes
 from streams.review.store import Stream
 from streams.review.views import stream_list, stream_view
@@ -59,7 +61,10 @@ async def _errors(request: web.Request, handler: Handler) -> web.StreamResponse:
 
 
 def build_app(
-    backend: ReviewBackend, authorizer: Authorizer, mailroom: Mailroom | None = None
+    backend: ReviewBackend,
+    authorizer: Authorizer,
+    learning: Learning,
+    mailroom: Mailroom | None = None,
 ) -> web.Application:
     """With no `mailroom`, the page has no status view."""
     routes = web.RouteTableDef()
@@ -98,7 +103,7 @@ def build_app(
         return web.Response(body=jpeg, content_type="image/jpeg", headers=cached)
 
     app = web.Application(middlewares=[authorizer.middleware(), _errors], client_max_size=4096)
-    app.add_routes([*routes, web.static("/static", _STATIC)])
+    app.add_routes([*routes, *learning_routes(learning), web.static("/static", _STATIC)])
     if mailroom:
         app.add_routes(status_routes(mailroom, backend.store))
     return app
@@ -113,8 +118,10 @@ async def review(
     authorizer: Authorizer,
     port: int | None,
     metrics_address: ListenAddress,
+    learning_settings: Callable[[], LearningSettings],
     mailroom: Mailroom | None = None,
 ) -> None:
+    """`learning_settings` makes folders, so it is called only once the origin has proved sound."""
     stop = stop_signal()
     async with AsyncExitStack() as stack:
         pool = stack.enter_context(closing(Pool(2, preload=ReviewBackend.__module__)))
@@ -122,17 +129,20 @@ async def review(
         if isinstance(backend, BusBackend):
             metrics = serving_metrics(backend.metrics, metrics_address, backend.healthy)
             await stack.enter_async_context(metrics)
-        app, address = (
-            build_app(backend, authorizer, mailroom),
-            ListenAddress(authorizer.host, port),
-        )
+        learning = Learning(backend, learning_settings())
+        app = build_app(backend, authorizer, learning, mailroom)
+        address = ListenAddress(authorizer.host, port)
         url = await stack.enter_async_context(listening(app, address, USUAL_PORT))
         log.info("the review page is at %s", url)
-        await until_first_ends(backend.follow(), stop.wait())
+        await until_first_ends(
+            backend.follow(), LikeDoubts(backend).run(), learning.run(), stop.wait()
+        )
 
 
 async def export(origin: Origin, folder: Path) -> AsyncIterator[Path]:
     with closing(Pool(1, preload=ReviewBackend.__module__)) as pool:
         async with _open_backend(origin, pool) as backend:
-            async for path in backend.export(folder):
+            if not (reviewed := backend.store.reviewed()):
+                raise PssError("no stream has been reviewed to its end")
+            async for path in backend.export(folder, reviewed):
                 yield path

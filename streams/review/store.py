@@ -1,6 +1,7 @@
 """Each stream's documents as they now stand, and the corrections that led there."""
 
 import time
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -15,6 +16,7 @@ from pss_inference.segmentation.events import (
     StreamClosed,
 )
 from pss_inference.storage.database import open_database
+from streams.review.like_cuts import MOST_DOUBTS, REACH
 
 _MIGRATIONS = (
     """
@@ -49,12 +51,33 @@ _MIGRATIONS = (
         stream TEXT NOT NULL REFERENCES streams ON DELETE CASCADE, correction TEXT NOT NULL,
         clerk TEXT, action TEXT NOT NULL, PRIMARY KEY (stream, correction))
     """,
+    # `searched` is the last page among which a correction's like cuts have been sought. A like cut
+    # is a doubt while that correction stands and no decision on the cut itself does.
+    """
+    ALTER TABLE corrections ADD COLUMN searched INTEGER;
+    CREATE INDEX searching ON corrections (stream) WHERE searched IS NOT NULL;
+    CREATE INDEX decided ON corrections (stream, page);
+    CREATE TABLE like_cuts (
+        stream TEXT NOT NULL REFERENCES streams ON DELETE CASCADE, revision INTEGER NOT NULL,
+        page INTEGER NOT NULL, PRIMARY KEY (stream, revision, page));
+    CREATE VIEW like_doubts AS
+        SELECT l.stream, l.page, c.page AS like_page, c.action
+        FROM like_cuts AS l JOIN corrections AS c USING (stream, revision)
+        WHERE NOT c.undone AND NOT EXISTS (
+            SELECT 1 FROM corrections AS later WHERE later.stream = l.stream AND NOT later.undone
+            AND later.page IN (l.page, c.page) AND later.revision > c.revision
+            AND (later.page = l.page OR later.action != 'accept'))
+    """,
 )
 _DOCUMENTS = TypeAdapter(list[DocumentCompleted])
 _STREAM = (
     "SELECT id, name, arrived, closed, revision, changes, last_page, documents, doubts FROM streams"
 )
 _CURRENT = "SELECT event FROM documents WHERE stream = ? AND event IS NOT NULL"
+_DOUBTS = (
+    "SELECT page FROM doubts WHERE stream = :id"
+    " UNION SELECT page FROM like_doubts WHERE stream = :id"
+)
 _DECISION = (
     "SELECT id, revision, c.action, page, clerk, r.action, before FROM corrections AS c"
     " LEFT JOIN requests AS r ON (r.stream, r.correction) = (c.stream, c.id) WHERE c.stream = ?"
@@ -89,6 +112,18 @@ class Decision:
     before: list[DocumentCompleted]
 
 
+@dataclass(frozen=True)
+class Search:
+    """A split or a join, and the pages among which its like cuts are yet to be sought."""
+
+    stream_id: str
+    revision: int
+    action: str
+    page: int
+    first_page: int
+    last_page: int
+
+
 class ReviewStore:
     """The database of streams, their documents and their corrections."""
 
@@ -105,6 +140,12 @@ class ReviewStore:
         row = self.database.execute(f"{_STREAM} WHERE id = ?", [stream_id]).fetchone()
         return Stream(*row) if row else None
 
+    def reviewed(self) -> list[Stream]:
+        """The closed streams that have a decision in force and no doubts left, the latest first."""
+        decided = "SELECT 1 FROM corrections WHERE stream = streams.id AND NOT undone"
+        query = f"{_STREAM} WHERE closed AND NOT doubts AND EXISTS ({decided})"
+        return [Stream(*row) for row in self.database.execute(f"{query} ORDER BY arrived DESC")]
+
     def totals_since(self, start: float) -> dict[str, int]:
         """Of the streams that have arrived since then."""
         query = (
@@ -113,8 +154,12 @@ class ReviewStore:
         stacks, pages, documents = map(int, self.database.execute(query, [start]).fetchone())
         return {"stacks": stacks, "pages": pages, "documents": documents}
 
-    def documents(self, stream_id: str) -> list[DocumentCompleted]:
-        rows = self.database.execute(f"{_CURRENT} ORDER BY first_page", [stream_id])
+    def documents(
+        self, stream_id: str, first: int = 0, last: int = 2**62
+    ) -> list[DocumentCompleted]:
+        """Those that reach into that range of pages."""
+        query = f"{_CURRENT} AND json_extract(event, '$.last_page') >= ? AND first_page <= ?"
+        rows = self.database.execute(f"{query} ORDER BY first_page", [stream_id, first, last])
         return [DocumentCompleted.model_validate_json(event) for (event,) in rows]
 
     def holder(self, stream_id: str, page: int) -> DocumentCompleted | None:
@@ -144,6 +189,41 @@ class ReviewStore:
         documents = _DOCUMENTS.validate_json(before)
         return Decision(name, revision, action, page, clerk, requested, documents)
 
+    def like_doubts(self, stream_id: str) -> dict[int, tuple[str, int]]:
+        """The doubts that corrections have raised, each with that correction's action and page."""
+        query = "SELECT page, action, like_page FROM like_doubts WHERE stream = ?"
+        rows = self.database.execute(query, [stream_id])
+        return {page: (action, like) for page, action, like in rows}
+
+    def doubted_or_decided(self, stream_id: str) -> set[int]:
+        query = f"{_DOUBTS} UNION SELECT page FROM corrections WHERE stream = :id AND NOT undone"
+        return {page for (page,) in self.database.execute(query, {"id": stream_id})}
+
+    def searches(self) -> list[Search]:
+        """In an open stream, a correction's search goes on as more pages come."""
+        query = (
+            "SELECT stream, c.revision, action, page, max(searched + 1, page - :reach),"
+            " min(last_page, page + :reach) FROM corrections AS c CROSS JOIN streams AS s"
+            " ON s.id = stream WHERE searched IS NOT NULL AND NOT undone"
+            " AND searched < min(last_page, page + :reach)"
+        )
+        return [Search(*row) for row in self.database.execute(query, {"reach": REACH})]
+
+    def end_search(self, search: Search, found: Sequence[int]) -> None:
+        run, key = self.database.execute, (search.stream_id, search.revision)
+        own = "WHERE stream = ? AND revision = ?"
+        with self.database.transaction():
+            if not (stream := self.stream(search.stream_id)):
+                return
+            room = MOST_DOUBTS - self.database.value(f"SELECT count(*) FROM like_cuts {own}", *key)
+            for page in found[:room]:
+                run("INSERT INTO like_cuts VALUES (?, ?, ?)", [*key, page])
+            is_over = len(found) >= room or (stream.closed and stream.last_page == search.last_page)
+            searched = None if is_over else search.last_page
+            run(f"UPDATE corrections SET searched = ? {own}", [searched, *key])
+            if found:
+                self._count_doubts(search.stream_id)
+
     def note_request(self, correction: DocumentCorrected, clerk: str | None, action: str) -> None:
         with self.database.transaction():
             row = correction.stream_id, correction.correction, clerk, action
@@ -162,11 +242,15 @@ class ReviewStore:
             self._correct(event)
         elif isinstance(event, PageSkipped | PageRejected):
             run("REPLACE INTO left_out VALUES (?, ?, ?)", [stream, event.page, event.reason])
-        run(
-            "UPDATE streams SET changes = changes + 1, closed = closed OR :closes, doubts = ("
-            " SELECT count(DISTINCT page) FROM doubts WHERE stream = :id"
-            " AND (closed OR :closes OR page <= last_page)) WHERE id = :id",
-            {"closes": isinstance(event, StreamClosed), "id": stream},
+        elif isinstance(event, StreamClosed):
+            run("UPDATE streams SET closed = 1 WHERE id = ?", [stream])
+        self._count_doubts(stream)
+
+    def _count_doubts(self, stream_id: str) -> None:
+        self.database.execute(
+            "UPDATE streams SET changes = changes + 1, doubts = ("
+            f" SELECT count(*) FROM ({_DOUBTS}) WHERE closed OR page <= last_page) WHERE id = :id",
+            {"id": stream_id},
         )
 
     def _put(self, document: DocumentCompleted) -> None:
@@ -200,7 +284,10 @@ class ReviewStore:
         row = stream, event.revision, event.correction, event.action, event.page
         final = event.action == "undo" or not before
         text = _DOCUMENTS.dump_json(before).decode()
-        run("INSERT INTO corrections VALUES (?, ?, ?, ?, ?, ?, ?)", [*row, text, final])
+        searched = 1 if event.action in ("split", "join") else None  # Page 1 has no cut to doubt.
+        run(
+            "INSERT INTO corrections VALUES (?, ?, ?, ?, ?, ?, ?, ?)", [*row, text, final, searched]
+        )
 
     def forget_settled(self, older_than: float) -> list[str]:
         """Closed streams with no doubts left. Gives the ids of all their documents."""

@@ -17,7 +17,8 @@ def stream_list(backend: ReviewBackend) -> list[dict[str, Any]]:
 def stream_view(backend: ReviewBackend, stream: Stream) -> dict[str, Any]:
     documents = backend.store.documents(stream.id)
     held = {page.number for one in documents for page in one.pages}
-    doubts = {page for one in documents for page in one.review_pages}
+    like = backend.store.like_doubts(stream.id)
+    doubts = {page for one in documents for page in one.review_pages} | like.keys()
     left_out = dict.fromkeys(doubts, "missing") | backend.store.left_out(stream.id)
 
     def is_ready(page: int) -> bool:
@@ -27,6 +28,7 @@ def stream_view(backend: ReviewBackend, stream: Stream) -> dict[str, Any]:
     return _summary(backend, stream) | {
         "documents": [_document(one) for one in documents],
         "doubts": sorted(filter(is_ready, doubts)),
+        "like": {page: {"action": action, "page": at} for page, (action, at) in like.items()},
         "left_out": {page: left_out[page] for page in filter(is_ready, left_out.keys() - held)},
         "last": _decision(backend.store.decision(stream.id, stream.revision)),
         "undo": _decision(backend.store.latest(stream.id)),

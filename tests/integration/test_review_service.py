@@ -18,6 +18,8 @@ from streams.local.broker import free_port
 from streams.review import bus_backend as bus_module
 from streams.review.auth import Authorizer
 from streams.review.bus_backend import bus_backend
+from streams.review.learning import Learning, LearningSettings
+from streams.review.learnt_models import LearntModels
 from streams.review.server import build_app
 from streams.review.status import Mailroom as Folders
 from streams.service.http import ListenAddress, listening
@@ -47,7 +49,10 @@ def reviewing(room, token=None):
 
     async def serve():
         async with bus_backend(room.bus.connection, room.data, room.pool) as backend:
-            app = build_app(backend, Authorizer(token=token), Folders(parts, room.inbox))
+            learning = Learning(
+                backend, LearningSettings(LearntModels(room.data / "models", None), None, None)
+            )
+            app = build_app(backend, Authorizer(token=token), learning, Folders(parts, room.inbox))
             async with listening(app, ListenAddress(port=port), port):
                 await backend.follow()
 
@@ -155,25 +160,28 @@ def test_a_clerk_drops_files_sees_what_failed_and_tries_again(room):
         expect(page.locator("#reports")).to_contain_text(".hidden.pdf was not taken: its name")
 
 
-def test_the_status_routes_keep_the_access_rules_and_take_only_whole_plain_files(room):
+def test_status_and_learning_keep_the_access_rules_and_take_only_whole_plain_files(room):
     def put(name, content=b"scan", **headers):
         return client.put("/api/inbox", params={"name": name}, content=content, headers=headers)
 
     def statuses(**headers):
         retry = client.post("/api/status/retry", json={"kind": "scan", "name": ""}, headers=headers)
         answers = client.get("/api/status", headers=headers), retry, put("a.pdf", **headers)
-        return [answer.status_code for answer in answers]
+        learning = client.get("/api/learning", headers=headers)
+        paths = "/api/learning", "/api/learning/take-back"
+        changes = (client.post(path, json={"number": 1}, headers=headers) for path in paths)
+        return [answer.status_code for answer in (*answers, learning, *changes)]
 
     with reviewing(room, token := "a-long-enough-token") as client:
-        assert statuses() == [401] * 3
+        assert statuses() == [401] * 6
         client.headers["Authorization"] = f"Bearer {token}"
         for headers in (
             {"Host": "other.example"},
             {"Origin": "http://other.example"},
             {"Sec-Fetch-Site": "cross-site"},
         ):
-            assert statuses(**headers) == [403] * 3
-        assert statuses() == [200, 422, 200]
+            assert statuses(**headers) == [403] * 6
+        assert statuses() == [200, 422, 200, 200, 422, 422]
         assert client.post("/api/status/retry", json=[]).status_code == 400
         for name in ("", "..", "../a.pdf", "/a.pdf", "a\0.pdf", FAILED, "a" * 200 + ".pdf"):
             assert put(name).status_code == 422

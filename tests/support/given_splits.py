@@ -1,9 +1,10 @@
 """Folders of `pss split` whose decisions are given, so that no model has to run."""
 
+import random
 from concurrent.futures import Future
 from types import SimpleNamespace
 
-from PIL import Image
+from PIL import Image, ImageDraw
 
 from pss_inference.scans.contents import Contents
 from pss_inference.splitting.output import split_to_folder
@@ -35,3 +36,14 @@ def split_as(kinds, pictures, scan, out, options=None):
 def numbered_page(number):
     """A page whose width gives its number."""
     return Image.new("1", (900 + 30 * number, 1500), 1)
+
+
+def form_page(form, number):
+    """The boxes of that form, filled in with a number."""
+    boxes, picture = random.Random(form), Image.new("1", (850, 1100), 1)
+    draw = ImageDraw.Draw(picture)
+    for _ in range(8):
+        left, top = boxes.randrange(50, 550), boxes.randrange(50, 950)
+        draw.rectangle((left, top, left + 250, top + 40), fill=0)
+    draw.text((380, 1010), f"No. {number}", fill=0, font_size=36)
+    return picture

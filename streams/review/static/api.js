@@ -11,6 +11,8 @@ export class Refusal extends Error {
   }
 }
 
+export const why = (error) => (error instanceof Refusal ? error.message : "the server did not answer");
+
 /** Any error but a Refusal means that the server, or Kafka behind it, did not answer. */
 export async function request(path, options) {
   const response = await fetch(path, options);

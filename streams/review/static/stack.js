@@ -13,7 +13,7 @@ export class Stack {
       const next = view.documents[index + 1]?.pages[0] ?? Infinity;
       while (leftOut[0]?.number < next) document.shown.push(leftOut.shift());
       document.shown.sort((a, b) => a.number - b.number);
-      for (const page of document.shown) Object.assign(page, { document, doubtful: doubts.has(page.number) });
+      for (const page of document.shown) Object.assign(page, { document, doubtful: doubts.has(page.number), like: view.like[page.number] });
       return document;
     });
     this.pages = this.documents.flatMap((one) => one.shown);

@@ -8,7 +8,7 @@ let drawn = "";
 /** When it came and, if another stack has its name, the start of its id. */
 export function origin(stack, stacks) {
   const hasNamesake = stacks.some((other) => other.name === stack.name && other.id !== stack.id);
-  return words.arrival(stack) + (hasNamesake ? ` · #${stack.id.slice(0, 4)}` : "");
+  return words.clockTime(stack.arrived) + (hasNamesake ? ` · #${stack.id.slice(0, 4)}` : "");
 }
 
 function entry(stack, stacks, current) {

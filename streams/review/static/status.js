@@ -1,6 +1,6 @@
 // The status view: unfinished scans and documents, retries, and files dropped on the page.
 
-import { Refusal, get, post, request } from "./api.js";
+import { Refusal, get, post, request, why } from "./api.js";
 import { $, element, say, sleep } from "./dom.js";
 import { capital, counted } from "./wording.js";
 
@@ -9,8 +9,6 @@ const CLOSED_POLL_MS = 30_000;
 const dialog = $("#status");
 let drawn = "";
 let asked = -Infinity;
-
-const why = (error) => (error instanceof Refusal ? error.message : "the server did not answer");
 
 function report(text) {
   const line = element("p", {}, text);

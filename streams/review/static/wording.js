@@ -4,8 +4,8 @@ export const counted = (count, noun) => `${count.toLocaleString("en")} ${noun}${
 export const capital = (text) => text[0].toUpperCase() + text.slice(1);
 export const span = (first, last) => (first === last ? `page ${first}` : `pages ${first}–${last}`);
 
-export function arrival(stack) {
-  const time = new Date(stack.arrived * 1000);
+export function clockTime(seconds) {
+  const time = new Date(seconds * 1000);
   const isToday = time.toDateString() === new Date().toDateString();
   return time.toLocaleString([], { ...(!isToday && { day: "numeric", month: "short" }), hour: "2-digit", minute: "2-digit" });
 }
@@ -29,7 +29,8 @@ export function passedOver(pages) {
 
 export function verdict(page) {
   const kept = page.starts ? "starts a new document" : "continues the document";
-  return `${page.doubtful ? "Not sure: page" : "Page"} ${page.number} ${page.reason ? "is in no document" : kept}`;
+  const cause = page.like ? `, but it looks like page ${page.like.page}, where a clerk ${page.like.action === "split" ? "split" : "joined"}` : "";
+  return `${page.doubtful ? "Not sure: page" : "Page"} ${page.number} ${page.reason ? "is in no document" : kept}${cause}`;
 }
 
 export const decision = ({ action, page }) => ({
