@@ -11,6 +11,7 @@ from typing import TypeVar
 
 from PIL import Image
 
+from pss_inference.arrays import Array
 from pss_inference.encoding.pool import Pool
 from pss_inference.errors import PssError
 from pss_inference.pdf.builder import PageFile, PdfOptions, write_pdf
@@ -19,6 +20,7 @@ from pss_inference.segmentation.corrections import Verdict, correct, undo
 from pss_inference.segmentation.documents import Page
 from pss_inference.segmentation.events import DocumentCompleted, DocumentCorrected
 from streams.review.left_out import Found, find_left_out
+from streams.review.like_cuts import appearance
 from streams.review.store import ReviewStore, Stream
 
 log = logging.getLogger(__name__)
@@ -83,21 +85,26 @@ class ReviewBackend(ABC):
         document = self.store.holder(stream_id, page)
         if document and (found := document.page(page)):
             async with self.files(document, [found]) as (file,):
-                return await self.in_pool(_picture, file, side)
+                return await self._in_pool(_picture, file, side)
         if not (found_at := await self._left_out_place(stream_id, page)):
             raise PssError(f"there is no picture of page {page}")
         document, (offset, index) = found_at
         async with self._scanned(document, offset) as scan:
-            return await self.in_pool(_picture, PageFile(scan, index), side)
+            return await self._in_pool(_picture, PageFile(scan, index), side)
+
+    async def appearance(self, document: DocumentCompleted, page: Page) -> Array:
+        """It waits its turn with the decisions, which may move the file that holds the page."""
+        async with self._turn, self.files(document, [page]) as (file,):
+            return await self._in_pool(appearance, file)
 
     async def _left_out_place(self, stream_id: str, page: int) -> Found | None:
         async def length(document: DocumentCompleted, offset: int) -> int:
             async with self._scanned(document, offset) as scan:
-                return await self.in_pool(count_pages, scan)
+                return await self._in_pool(count_pages, scan)
 
         return await find_left_out(self.store, stream_id, page, length)
 
-    async def in_pool(self, work: Callable[..., T], *arguments: object) -> T:
+    async def _in_pool(self, work: Callable[..., T], *arguments: object) -> T:
         return await asyncio.wrap_future(self._pool.submit(work, *arguments))
 
     async def decide(

@@ -94,11 +94,12 @@ class Learning:
     def _unlearnt(self) -> list[Stream]:
         """The latest first. A stream waits while its like cuts are still being sought."""
         store = self._backend.store
-        busy = {search.stream_id for search in store.searches()}
+        reviewed, busy = store.reviewed(), {search.stream_id for search in store.searches()}
+        ready = self._models.unlearnt({stream.id for stream in reviewed} - busy)
         streams: list[Stream] = []
         pages = 0
-        for stream in store.reviewed():
-            if stream.id not in busy and not self._models.has_learnt(stream.id):
+        for stream in reviewed:
+            if stream.id in ready:
                 streams.append(stream)
                 pages += stream.last_page
             if pages >= _ENOUGH_PAGES and sum(s.documents for s in streams) >= FEWEST_DOCUMENTS:
@@ -112,10 +113,12 @@ class Learning:
         for stream in streams:
             async for path in self._backend.export(documents / stream.id, [stream]):
                 digest = await in_thread(file_digest, path)
-                if digest in digests or self._models.has_learnt(digest):  # A file sent again.
+                if digest in digests or not self._models.unlearnt([digest]):  # A file sent again.
                     path.unlink()
                 else:
                     digests.add(digest)
+            if self._backend.store.stream(stream.id) != stream:
+                raise PssError(f"{stream.name} was changed just then. Try again")
         _check_enough(len(digests))
         trial = await self._train(documents, f"--model={base}", f"--out={trained}")
         if read_manifest(trained).id == read_manifest(base).id:

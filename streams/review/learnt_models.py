@@ -66,16 +66,17 @@ class LearntModels:
     def in_use(self) -> Path | None:
         return next((model.folder for model in self.latest()), self._base)
 
-    def has_learnt(self, name: str) -> bool:
-        """Whether the model in use has learnt from that stream's id, or that document's digest."""
-        model = self._database.value("SELECT model FROM learnt WHERE name = ?", name)
-        return bool(model) and any(model <= one.number for one in self.latest()[:1])
+    def unlearnt(self, names: Collection[str]) -> set[str]:
+        """Those of these streams' ids or documents' digests that the model in use has not had."""
+        query, number = "SELECT 1 FROM learnt WHERE name = ? AND model <= ?", self._number_in_use()
+        return {name for name in names if not self._database.value(query, name, number)}
 
     def add(self, trained: Path, trial: Trial, names: Collection[str]) -> None:
         """Moves the model here, and makes it the one in use."""
         name, run = read_manifest(trained).id, self._database.execute
         with self._database.transaction():
-            self._forget_missing()
+            # Any that are newer than the one in use have lost their folders.
+            run("DELETE FROM models WHERE number > ?", [self._number_in_use()])
             shutil.rmtree(self.folder / name, ignore_errors=True)
             trained.rename(self.folder / name)
             row = name, time.time(), *astuple(trial)
@@ -89,10 +90,7 @@ class LearntModels:
     def take_back(self) -> None:
         """Its folder stays until the next `add`, since a worker may be loading it."""
         with self._database.transaction():
-            for model in self.latest()[:1]:
-                self._database.execute("DELETE FROM models WHERE number >= ?", [model.number])
+            self._database.execute("DELETE FROM models WHERE number >= ?", [self._number_in_use()])
 
-    def _forget_missing(self) -> None:
-        """Those that are newer than the model in use have lost their folders."""
-        number = next((model.number for model in self.latest()), 0)
-        self._database.execute("DELETE FROM models WHERE number > ?", [number])
+    def _number_in_use(self) -> int:
+        return next((model.number for model in self.latest()), 0)

@@ -1,6 +1,7 @@
 """After each split or join, doubts are raised on the like cuts of its stream, in the background."""
 
 import asyncio
+import logging
 from collections.abc import Iterator
 from contextlib import suppress
 
@@ -11,15 +12,17 @@ from pss_inference.errors import PssError
 from pss_inference.segmentation.documents import Page
 from pss_inference.segmentation.events import DocumentCompleted
 from streams.review.backend import ReviewBackend
-from streams.review.like_cuts import REACH, appearance, most_alike
+from streams.review.like_cuts import REACH, most_alike
 from streams.review.store import Search
+
+log = logging.getLogger(__name__)
 
 _POLL_SECONDS = 0.2
 _KEPT_PAGES = 8 * REACH  # Each takes 3 kB.
 
 
 class LikeDoubts:
-    """The search for like cuts. It reads one page at a time, so the clerk's pictures never wait."""
+    """The search for like cuts. It reads one page at a time, so that the page stays responsive."""
 
     def __init__(self, backend: ReviewBackend) -> None:
         self._backend, self._store = backend, backend.store
@@ -27,7 +30,7 @@ class LikeDoubts:
 
     async def run(self) -> None:
         while True:
-            with suppress(KafkaError, TimeoutError, OSError):  # The next round tries again.
+            with suppress(KafkaError, TimeoutError):  # The next round tries again.
                 await self.catch_up()
             await asyncio.sleep(_POLL_SECONDS)
 
@@ -64,9 +67,14 @@ class LikeDoubts:
         """None if it is blank, or has been moved, or has expired."""
         key = document.stream_id, page.number
         if not (page.blank or key in self._appearances):
-            with suppress(PssError):
-                async with self._backend.files(document, [page]) as (file,):
-                    self._appearances[key] = await self._backend.in_pool(appearance, file)
+            try:
+                self._appearances[key] = await self._backend.appearance(document, page)
+            except (KafkaError, TimeoutError):
+                raise
+            except PssError:
+                return None
+            except Exception:  # It would end the server again at each start.
+                log.exception("%r, page %d is not compared", document.stream, page.number)
             if len(self._appearances) > _KEPT_PAGES:
                 del self._appearances[next(iter(self._appearances))]
         return self._appearances.get(key)

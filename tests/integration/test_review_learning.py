@@ -82,10 +82,10 @@ def test_models_are_taken_back_one_by_one_with_what_they_learnt(tmp_path):
     assert [folder.exists() for folder in folders[1:3]] == [False, True]
     assert LearntModels(tmp_path / "models", folders[-1]).latest() == []
     for number in range(KEPT_MODELS, 0, -1):
-        assert (models.in_use(), models.has_learnt(str(number))) == (folders[number + 1], True)
+        assert (models.in_use(), models.unlearnt([str(number)])) == (folders[number + 1], set())
         models.take_back()
-        assert not models.has_learnt(str(number))
-    assert (models.in_use(), models.has_learnt("0")) == (None, False)
+        assert models.unlearnt([str(number)])
+    assert (models.in_use(), models.unlearnt(["0"])) == (None, {"0"})
 
 
 def test_up_beyond_loopback_needs_a_token(tmp_path):

@@ -1,7 +1,7 @@
 """The doubts that a correction raises on the cuts that look like its own."""
 
 import asyncio
-from contextlib import asynccontextmanager
+from string import ascii_lowercase
 
 import numpy as np
 from hypothesis import given, settings
@@ -21,7 +21,7 @@ from tests.support.given_splits import form_page, numbered_page
 class Stack(ReviewBackend):
     """Each page is a letter, and those of one letter look alike. A capital starts a document."""
 
-    follow = _scanned = None
+    follow = files = _scanned = None
 
     def __init__(self, folder, letters, arrived=None):
         super().__init__(ReviewStore(folder / "review.db"), None)
@@ -34,13 +34,9 @@ class Stack(ReviewBackend):
             for event in events:
                 self.store.enter(event, 0)
 
-    @asynccontextmanager
-    async def files(self, document, pages):
-        yield [page.number for page in pages]
-
-    async def in_pool(self, work, number):
-        self.read.append(number)
-        return np.eye(26)[ord(self.letters[number - 1].lower()) - ord("a")]
+    async def appearance(self, document, page):
+        self.read.append(page.number)
+        return np.eye(26)[ascii_lowercase.index(self.letters[page.number - 1].lower())]
 
     async def _record(self, correction):
         self.enter(correction)
@@ -80,6 +76,10 @@ def test_pages_that_come_later_are_doubted_too_but_only_three_in_all(tmp_path):
     assert stack.store.reviewed() == []
     assert [stack.after("accept", page) for page in (4, 6, 8)] == [[6, 8], [8], []]
     assert len(stack.store.reviewed()) == 1
+
+
+def test_a_page_that_cannot_be_measured_is_passed_over(tmp_path):
+    assert Stack(tmp_path, "Ab?b").after("split", 2) == [4]
 
 
 def test_only_pages_within_reach_are_read(tmp_path):
