@@ -137,11 +137,11 @@ def print_totals(totals: Totals) -> None:
     print_table([*_stack_rows(totals)])
 
 
-def main(corpora: list[Path], models: Path, cache: Path | None = None, folds: int = FOLDS) -> None:
+def main(corpora: list[Path], models: Path, cache: Path | None = None) -> None:
     """CORPORA and MODELS are those of `benchmarks.unseen`. The first corpus is reviewed."""
     train_missing(corpora, models, cache)
     totals: Totals = defaultdict(Counter)
-    for fold in range(folds):
+    for fold in range(FOLDS):
         base = read_model(models / str(fold))
         read = read_documents(find_files(families_of(corpora[0], fold)), Reader(), cache)
         for _, group in groupby(read, key=lambda document: document.source):

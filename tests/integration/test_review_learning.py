@@ -30,7 +30,7 @@ def browser():
 
 @pytest.fixture(scope="module")
 def cases():
-    """This office files one standard letter behind each document. The shipped model cuts it off."""
+    """This office files one standard page behind each document. The shipped model cuts it off."""
     standard, *mail = (one.pages[0] for one in synthetic.generate(11, seed=12))
     return [page for own in mail for page in (own, standard)]
 

@@ -15,8 +15,8 @@ function material({ running, stacks, documents, fewest }) {
   const reviewed = `${counted(documents, "document")} in ${counted(stacks, "reviewed stack")}`;
   if (running) return "Learning… This can take some minutes, and you can go on reviewing.";
   if (documents >= fewest) return `pss can learn from ${reviewed}. Cuts that nobody changed count as right.`;
-  const there = documents ? `only ${reviewed}, and it takes ${fewest} documents` : "nothing new";
-  return `There is too little to learn from: ${there}. A stack counts once you have decided on a cut in it, and it has no doubts left.`;
+  const there = documents ? `too little to learn from: only ${reviewed}, and it takes ${fewest} documents` : "nothing new to learn from";
+  return `There is ${there}. A stack counts once you have decided on a cut in it, and it has no doubts left.`;
 }
 
 function outcome({ fault, no_better: trial }) {
