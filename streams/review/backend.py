@@ -11,6 +11,7 @@ from typing import TypeVar
 
 from PIL import Image
 
+from pss_inference.arrays import Array
 from pss_inference.encoding.pool import Pool
 from pss_inference.errors import PssError
 from pss_inference.pdf.builder import PageFile, PdfOptions, write_pdf
@@ -19,7 +20,8 @@ from pss_inference.segmentation.corrections import Verdict, correct, undo
 from pss_inference.segmentation.documents import Page
 from pss_inference.segmentation.events import DocumentCompleted, DocumentCorrected
 from streams.review.left_out import Found, find_left_out
-from streams.review.store import ReviewStore
+from streams.review.like_cuts import appearance
+from streams.review.store import ReviewStore, Stream
 
 log = logging.getLogger(__name__)
 
@@ -90,6 +92,11 @@ class ReviewBackend(ABC):
         async with self._scanned(document, offset) as scan:
             return await self._in_pool(_picture, PageFile(scan, index), side)
 
+    async def appearance(self, document: DocumentCompleted, page: Page) -> Array:
+        """It waits its turn with the decisions, which may move the file that holds the page."""
+        async with self._turn, self.files(document, [page]) as (file,):
+            return await self._in_pool(appearance, file)
+
     async def _left_out_place(self, stream_id: str, page: int) -> Found | None:
         async def length(document: DocumentCompleted, offset: int) -> int:
             async with self._scanned(document, offset) as scan:
@@ -134,13 +141,10 @@ class ReviewBackend(ABC):
             return undo(documents, made.page, made.before, revision)
         raise PssError("there is nothing to undo")
 
-    async def export(self, folder: Path) -> AsyncIterator[Path]:
-        """The streams that a clerk has worked on and left without doubts, a PDF a document."""
-        reviewed = [s for s in self.store.streams() if s.closed and s.revision and not s.doubts]
-        if not reviewed:
-            raise PssError("no stream has been reviewed to its end")
+    async def export(self, folder: Path, streams: Sequence[Stream]) -> AsyncIterator[Path]:
+        """Writes a PDF for each of their documents."""
         folder.mkdir(parents=True, exist_ok=True)
-        for stream in reviewed:
+        for stream in streams:
             for stale in folder.glob(f"{stream.id}-*.pdf"):  # From before a later correction.
                 stale.unlink()
             for document in self.store.documents(stream.id):
