@@ -60,9 +60,10 @@ class StoredModel:
         )
         return cls(manifest, packed)
 
-    def with_weights(self, changed: Arrays) -> Self:
+    def with_weights(self, changed: Arrays, least_review_below: float = 0) -> Self:
         old = self.manifest
-        return self.of(old.recipe, self.weights | changed, old.review_below, old.features)
+        review_below = max(old.review_below, least_review_below)
+        return self.of(old.recipe, self.weights | changed, review_below, old.features)
 
     def save(self, folder: Path) -> None:
         folder.mkdir(parents=True, exist_ok=True)

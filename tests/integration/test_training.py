@@ -65,6 +65,7 @@ def test_adapting_learns_how_this_office_files(tmp_path):
     )
     assert adapted["errors"] <= shipped["errors"] / 2 > 0
     assert read_model(tmp_path / "model").weights["labelled.starts"].sum() == len(cases[5:])
+    assert read_model(tmp_path / "model").manifest.review_below > read_model().manifest.review_below
 
 
 def test_adapting_that_does_not_help_writes_the_unadapted_model(filed, tmp_path):

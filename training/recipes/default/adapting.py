@@ -29,6 +29,8 @@ from training.recipes.default.second_stage import memories, page_logits
 FOLDS = 5
 RATE = 3e-4
 MOST_LABELLED = 1000  # Pages. Each is compared with every page that the model decides.
+# An adapted model is surer. At this it still marks fewer pages, and fewer errors go unmarked.
+REVIEW_BELOW = 0.93
 _PAIRS = 1500  # Roughly how many pairs of documents are compared, if there are that many.
 
 
@@ -140,4 +142,4 @@ def adapt(
     weights = weights_of(adapter.fit(every), "fusion")
     if labelled := adapter.labelled(every, logits):
         weights |= {f"labelled.{name}": rows for name, rows in labelled.arrays().items()}
-    return base.with_weights(weights), trial
+    return base.with_weights(weights, REVIEW_BELOW), trial
