@@ -1,7 +1,8 @@
 """How often a document gets the right date, by two references.
 
-- `dates.tsv` is model-labelled from pictures of first pages: one from each of 45 wide sources
-  and three from each test source, less ten whose date is unclear. It is for reporting only.
+- `dates.tsv` is model-labelled from pictures of first pages: a random one from each wide source
+  and five from each training source, among those that no rule was designed on. Pages whose date
+  is unclear do not count. It is for reporting only.
 - The date in a wide file's original name is often not its own, but the day of an upload or of a
   meeting that it was attached to. The rules were designed on these.
 """
@@ -18,9 +19,12 @@ import typer
 
 from pss_cli.printing import print_table
 from pss_inference.encoding.pool import single_threaded
-from pss_inference.filing.heading import quick_heading, read_heading
+from pss_inference.filing.dates import date_of
+from pss_inference.filing.heading import quick_heading
+from pss_inference.filing.whole_page import read_lines
 from pss_inference.page_data import Features
 from pss_inference.reading.settings import LANGUAGES, Reader
+from pss_inference.scans.opening import DecodedPage, load_page
 from training.documents import read_documents
 
 _YEAR_FIRST = re.compile(r"(?<!\d)((?:19|20)\d\d)[-_. ]?([01]\d)[-_. ]?([0-3]\d)(?![\dX])")
@@ -55,6 +59,8 @@ def _references(corpus: Path, unpacked: Path) -> Iterator[tuple[Path, date | Non
     """Each file, its date, and the rows of the table in which it counts."""
     for row in _rows(Path(__file__).with_suffix(".tsv")):
         folder, _, rest = row["file"].partition("/")
+        if row["date"] == "unclear":
+            continue
         day = None if row["date"] == "none" else date.fromisoformat(row["date"])
         file = unpacked / rest if folder == "wide" else corpus / row["file"]
         yield file, day, ["Labelled, with a date" if day else "Labelled, with none"]
@@ -71,14 +77,19 @@ def main(corpus: Path, unpacked: Path, cache: Path | None = None) -> None:
     for (file, day, groups), document in zip(references, documents, strict=True):
         first = (Features(arrays=page.arrays, lines=page.lines) for page in document.readings)
         quick = next((quick_heading(page).date for page in first), None)
-        pages = [(file, index) for index in range(len(document.pages))]
-        found = quick or read_heading(pages, LANGUAGES).date
+        found = quick or _date_on_picture(file)
         for group in groups:
             counts[group].update(["Files", _outcome(found, day), f"Quick: {_outcome(quick, day)}"])
     outcomes = "right", "other", "none"
     columns = "Files", *outcomes, *(f"Quick: {outcome}" for outcome in outcomes)
     rows = [[name, *(str(own[one]) for one in columns)] for name, own in sorted(counts.items())]
     print_table([["", *columns], *rows])
+
+
+def _date_on_picture(file: Path) -> date | None:
+    """A PDF's own text is not used, since a scan has none."""
+    lines = read_lines(DecodedPage(load_page(file, 0)), LANGUAGES)
+    return date_of(lines or [], is_whole_page=True)
 
 
 def _outcome(found: date | None, truth: date | None) -> str:

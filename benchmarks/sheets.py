@@ -3,8 +3,8 @@
 A document is numbered if two of its pages or more, and at least half, were read with their
 position as their number. Each of its pages is left out in turn, as a double feed does, and one
 pair of neighbours is swapped. The model cuts each such stream, between the documents that stand
-before and after it in its source. Only marks for a sheet count, and only in a document that had
-none when it was intact.
+before and after it in its source. Only marks for a sheet count, only in a document that had none
+when it was intact, and only on the page after the fault or on one of that page's two neighbours.
 """
 
 import random
@@ -41,18 +41,20 @@ def _advanced(model: Model, state: StreamState, pages: Pages) -> tuple[StreamSta
     return state, events
 
 
-def is_marked(model: Model, state: StreamState, pages: Pages, following: Pages) -> bool:
-    """Whether one of `pages`, which come next in a stream, gets a mark for a sheet."""
+def marks(model: Model, state: StreamState, pages: Pages, following: Pages) -> set[int]:
+    """The indexes of those `pages`, which come next in a stream, that get a mark for a sheet."""
     after, events = _advanced(model, state, [*pages, *following])
-    return any(
-        state.pages < page <= state.pages + len(pages) and FAULTS.intersection(reasons)
+    return {
+        page - state.pages - 1
         for event in events + close(after, "end")
         if isinstance(event, DocumentCompleted)
         for page, reasons in event.review_reasons.items()
-    )
+        if state.pages < page <= state.pages + len(pages) and FAULTS.intersection(reasons)
+    }
 
 
-def _faulty(pages: Pages) -> Iterator[tuple[str, Pages]]:
+def _faulty(pages: Pages) -> Iterator[tuple[str, int, Pages]]:
+    """Each kind of fault, the index of the page that follows it, and the pages."""
     printed = {n: page for n, page in enumerate(pages) if isinstance(page, Features)}
     numbers = {n: page.arrays["numbers"] for n, page in printed.items()}
     right = [rows[rows[:, 0] == n + 1] for n, rows in numbers.items()]
@@ -61,9 +63,9 @@ def _faulty(pages: Pages) -> Iterator[tuple[str, Pages]]:
     total = "with" if any(rows[:, 1].any() for rows in right) else "without"
     for n in printed:
         place = "first" if n == 0 else f"last, {total} a total" if n == max(printed) else "middle"
-        yield f"Double feed: {place}", [*pages[:n], *pages[n + 1 :]]
+        yield f"Double feed: {place}", n, [*pages[:n], *pages[n + 1 :]]
     n = random.Random(len(pages)).randrange(len(pages) - 1)
-    yield "Swapped", [*pages[:n], pages[n + 1], pages[n], *pages[n + 2 :]]
+    yield "Swapped", n, [*pages[:n], pages[n + 1], pages[n], *pages[n + 2 :]]
 
 
 def main(corpus: Path, cache: Path | None = None, held_out: bool = False) -> None:
@@ -76,10 +78,10 @@ def main(corpus: Path, cache: Path | None = None, held_out: bool = False) -> Non
         state = StreamState(stream="", stream_id="")
         for pages, following in zip(documents, [*documents[1:], []], strict=True):
             cases = [*_faulty(pages)]
-            is_false = is_marked(model, state, pages, following[:1])
+            is_false = bool(marks(model, state, pages, following[:1]))
             results = [("Intact", is_false), *[("Intact and numbered", is_false)] * bool(cases)]
-            for name, faulty in () if is_false else cases:
-                found = is_marked(model, state, faulty, following[:1])
+            for name, place, faulty in () if is_false else cases:
+                found = any(abs(n - place) <= 1 for n in marks(model, state, faulty, following[:1]))
                 results += [(name, found), *[("Double feed", found)] * (name != "Swapped")]
             tried.update(name for name, _ in results)
             marked.update(name for name, found in results if found)

@@ -11,12 +11,8 @@ from typing import NamedTuple
 from pss_inference.filing.dates import date_of
 from pss_inference.filing.printed import lines_of, unread_lines
 from pss_inference.filing.titles import title_of
-from pss_inference.models.default.description import describe
-from pss_inference.page_data import Features, Reading
-from pss_inference.reading.settings import Reader
+from pss_inference.page_data import Features
 from pss_inference.scans.formats import ScanData
-
-_LEGIBLE = 60  # The confidence of OCR in a line that may become a title.
 
 
 class Heading(NamedTuple):
@@ -34,17 +30,13 @@ def quick_heading(page: Features) -> Heading:
 
 def read_heading(pages: Sequence[tuple[ScanData, int]], languages: str) -> Heading:
     """From every line of the first of these pages that is not blank. It is a task for the pool."""
-    from pss_inference.reading.page import read_page  # Only the pool loads the OCR runtime.
+    # Only the pool loads the OCR runtime.
+    from pss_inference.filing.whole_page import read_lines
+    from pss_inference.scans.opening import decoded_page
 
     for data, index in pages:
-        reading = read_page(data, index, Reader("every-line", languages, text_layer=True))
-        if isinstance(reading, Reading):
-            lines = lines_of(describe(reading))
-            confidences = reading.arrays["read"][:, 1]
-            legible = [
-                one for one, sure in zip(lines, confidences, strict=True) if sure >= _LEGIBLE
-            ]
-            return Heading(
-                date_of(lines, is_whole_page=True), title_of(legible, is_whole_page=True)
-            )
+        with decoded_page(data, index) as page:
+            lines = read_lines(page, languages)
+        if lines is not None:
+            return Heading(date_of(lines, is_whole_page=True), title_of(lines, is_whole_page=True))
     return Heading()

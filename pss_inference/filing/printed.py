@@ -20,6 +20,7 @@ class Line(NamedTuple):
     right: float
     bottom: float
     scale: float = 1  # The size of its type, as a multiple of that of the page's body.
+    sure: float = 1  # The confidence of OCR in its words.
 
     @property
     def folded(self) -> str:
@@ -34,7 +35,7 @@ def lines_of(page: Features) -> list[Line]:
         return [Line(text, 0, n * height, 1, (n + 1) * height) for n, text in rows if text.strip()]
     body = float(np.exp(page.arrays["style"][2]))
     rows_of_places = zip(page.lines, page.arrays["places"].tolist(), strict=True)
-    return [Line._make([text, *place[:4], place[SIZE] / body]) for text, place in rows_of_places]
+    return [Line._make([text, *box[:4], box[SIZE] / body, 1]) for text, box in rows_of_places]
 
 
 def unread_lines(page: Features) -> list[Line]:
@@ -60,3 +61,15 @@ def line_before(line: Line, lines: list[Line]) -> Line | None:
     if beside and line.left - beside.right < 0.25 and not any(map(str.isdigit, beside.text)):
         return beside
     return above[-1] if above else None
+
+
+def line_beside(line: Line, lines: list[Line]) -> Line | None:
+    """The nearest on its right in the same row."""
+    middle = (line.top + line.bottom) / 2
+    row = (one for one in lines if one.top < middle < one.bottom and one.left > line.left)
+    return min(row, key=lambda one: one.left, default=None)
+
+
+def line_below(line: Line, lines: list[Line]) -> Line | None:
+    under = (one for one in lines if one.left < line.right and one.right > line.left)
+    return next((one for one in under if one.top > (line.top + line.bottom) / 2), None)

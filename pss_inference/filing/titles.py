@@ -2,23 +2,32 @@
 
 import re
 
-from pss_inference.filing.printed import UNREAD, Line
+from pss_inference.filing.printed import UNREAD, Line, line_below, line_beside
 from pss_inference.filing.written_dates import dates_in
 from pss_inference.models.default.wording import CUE_NAMES, KINDS, cues
 
 LONGEST = 80  # Characters.
-_LIKELY, _SURE = 1.0, 2.5  # Scores.
+_LIKELY, _SURE = 0.8, 2.5  # Scores.
+_LEGIBLE = 0.4  # The confidence of OCR in a line that may become a title.
 _SUBJECT = re.compile(
     r"(?i)^\W*(subject|subj|re|betreff|betr|objet|asunto|assunto|betreft|onderwerp|oggetto|emne"
     r"|[aä]rende|v[eě]c|dotyczy|t[aá]rgy|predmet)\s*\.?\s*[:;]\s*"
 )
 _KIND = re.compile(
     rf"\b({KINDS}|bill|quote|quotation|estimate|reminder|resolution|ordinance|request|petition"
-    r"|complaint|motion|bulletin|declaration|\w+rechnung|\w*mahnung|\w*bescheid|kundigung|angebot"
+    r"|complaint|motion|bulletin|declaration|\w*mahnung|\w*bescheid|kundigung|angebot"
     r"|gutschrift|lieferschein|kontoauszug|devis|attestation|convocation|reglement|circular"
-    r"|offerte|notulen|fattura|verbale|delibera\w*|determina\w*|fatura|faktura|referat|protokol"
-    r"|zapis|smlouva|odluka)\b"
+    r"|offerte|notulen|fattura|verbale|delibera(zione|tion)?|determina\w*|fatura|faktura|referat|protokol"
+    r"|zapis|smlouva|odluk[au]|meeting|manual|act|affidavit|syllabus|statuten|statuts|\w*bestatigung"
+    r"|\w*rechnung\w*)\b"
 )
+# A kind's name in these is part of a sentence or of a form.
+_NO_HEADING = re.compile(r"^\W*(please|this|bitte|call to order|attach)\b|^\(")
+_ORGANISATION = re.compile(
+    r"\b(institut\w*|universi\w+|department|office|minist\w+|school|council|city|county|township"
+    r"|comune|mairie|gemeinde|stadt|\w*amt|company|inc|ltd|llc|gmbh|association)\b"
+)
+_LINK = r"(of|for|to|on|in|and|the|de|del|des|du|di|da|la|et|pour|para|der|und|fur|zur|zum|van)"
 _NO_TITLE = [CUE_NAMES.index(cue) for cue in ("salutation", "address", "contact", "addressee")]
 _SALUTATION, _FIELD = CUE_NAMES.index("salutation"), CUE_NAMES.index("memo")
 _PAGE_NUMBER_OR_STAMP = re.compile(
@@ -31,7 +40,7 @@ def title_of(lines: list[Line], is_whole_page: bool) -> str | None:
 
     None if there is no such line, or if only its two ends were read.
     """
-    upper = [line for line in lines if line.top < 0.55]
+    upper = [line for line in lines if line.top < 0.55 and line.sure >= _LEGIBLE]
     best = _subject(upper)
     if not best:
         scores = {line: _score(line, upper) for line in upper if _may_be_title(line)}
@@ -44,10 +53,8 @@ def title_of(lines: list[Line], is_whole_page: bool) -> str | None:
 def _subject(lines: list[Line]) -> str | None:
     for line in lines:
         if label := _SUBJECT.match(line.text):
-            middle = (line.top + line.bottom) / 2
-            row = [one for one in lines if one.top < middle < one.bottom and one.left > line.left]
-            beside = min(row, key=lambda one: one.left).text if row else ""
-            if _is_legible(text := line.text[label.end() :] or beside):
+            beside = line_beside(line, lines)
+            if _is_legible(text := line.text[label.end() :] or (beside.text if beside else "")):
                 return text
     return None
 
@@ -71,40 +78,51 @@ def _may_be_title(line: Line) -> bool:
 
 def _score(line: Line, lines: list[Line]) -> float:
     words, text = len(line.text.split()), line.text
-    names_kind = bool(_KIND.search(line.folded)) and words <= 12
-    below = _next_below(line, lines)
+    below = line_below(line, lines)
+    is_prose = below and below.text[0].islower() and words >= 8 and line.scale < 1.15
+    is_sentence = is_prose or words > 12 or _NO_HEADING.search(line.folded)
+    names_kind = bool(_KIND.search(line.folded)) and not is_sentence
     leads_letter = below and cues(below.text)[_SALUTATION] and words >= 2
     return (
-        2 * min(max(line.scale - 1, -0.3), 0.5)
+        2 * min(max(line.scale - 1, -0.3), 0.7)
         + 2 * names_kind
         + 2.5 * bool(leads_letter and (names_kind or words >= 5))
         + 0.5 * text.isupper()
         + 0.7 * (abs(line.left + line.right - 1) < 0.06 and line.left > 0.15)
         + 0.6
         - 3 * line.top
-        - 0.15 * max(words - 7, 0)
+        - 0.15 * max(words - 7, 0) * (line.scale < 1.25)
+        - 1.5 * bool(_ORGANISATION.search(line.folded) and not names_kind)
         - 1.5 * (text[0].islower() or text[-1] in ".,;")
         - 1.2 * (":" in text)
         - 1.5 * bool(re.match(r"\W*(\d+|[IVX]+|[A-H])[.)] ", text))
     )
 
 
-def _next_below(line: Line, lines: list[Line]) -> Line | None:
-    under = (one for one in lines if one.left < line.right and one.right > line.left)
-    return next((one for one in under if one.top > (line.top + line.bottom) / 2), None)
-
-
 def _with_its_rest(line: Line, lines: list[Line]) -> str:
-    """A heading in large type may run on in the next line."""
-    below = _next_below(line, lines)
-    runs_on = (
-        below
-        and line.scale > 1.25
-        and abs(below.scale / line.scale - 1) < 0.12
+    """A heading may begin in the line above, and run on in the next two."""
+    above = (one for one in lines if line_below(one, lines) == line and _is_one_phrase(one, line))
+    parts = [*[one for one in above if _are_alike(one, line)][-1:], line]
+    while len(parts) < 3 and (below := line_below(parts[-1], lines)):
+        is_rest = line.scale > 1.25 or _is_one_phrase(parts[-1], below)
+        if not (is_rest and _are_alike(parts[-1], below)):
+            break
+        parts.append(below)
+    return " ".join(part.text for part in parts)
+
+
+def _is_one_phrase(line: Line, below: Line) -> bool:
+    is_linked = re.search(rf"\b{_LINK}$", line.folded) or re.match(rf"{_LINK} ", below.folded)
+    return bool(is_linked) or below.text[0].islower()
+
+
+def _are_alike(line: Line, below: Line) -> bool:
+    return (
+        abs(below.scale / line.scale - 1) < 0.17
         and below.top - line.bottom < 0.8 * (line.bottom - line.top)
+        and _may_be_title(line)
         and _may_be_title(below)
     )
-    return f"{line.text} {below.text}" if below and runs_on else line.text
 
 
 def _tidied(text: str) -> str:

@@ -17,12 +17,13 @@ from pss_inference.models.default.wording import fold
 _LOCALES = "en de de_AT fr es it pt nl da sv nb fi cs sk pl hu ro bs sr ru uk el tr ar"
 _LAST_SHORT_YEAR = 40  # A year of two digits up to this is of the present century.
 
-_DAY = r"(?P<day>[0-3]?\d|(?<!\S)[il|](?= [a-z]))"  # A lone 1 is often read as a letter.
+_DAY = r"(?P<day>[0-3]?\d|(?<!\S)[il](?= [a-z]))"  # A lone 1 is often read as a letter.
 _SUFFIX = r"(?:st|nd|rd|th|er|e|o|:e|[^\w\s]{1,2})?"  # OCR reads a raised "th" as quotes.
 _NAME = r"(?P<name>[^\W\d_]{3,12})"
-_YEAR = r"(?P<year>(?:19|20)\d\d)"
+_YEAR = r"(?P<year>19\d\d|20[0-3]\d|2040)"
 _ANY_YEAR = r"(?P<year>(?:19|20)?\d\d)"
-_OF = r"(?:(?:day of|of|de|del|dias del mes de) )?"
+_OF_MONTH, _OF_YEAR = r"(?:dias )?d(?:el|o|u) m(?:es|ese|ois) d[ei]", r"d(?:el|o) ano(?: de)?"
+_OF = rf"(?:(?:{_OF_MONTH}|{_OF_YEAR}|day of|of|de|del) )?"
 _YEAR_SIGN, _MONTH_SIGN = fold("(?:年|년)"), fold("(?:月|월)")
 # OCR takes 1 and 0 for letters, also beside a digit, as in "2Ist" and "2O21".
 _LETTER_FOR_DIGIT = re.compile(r"(?<![a-z])[ilo](?=\d)|(?<=\d)(?:[ilo](?=\d)|[il](?=st|th|\b))")
@@ -34,9 +35,10 @@ _FORMS = [
         rf"{_DAY} ?(?P<mark>[./-]) ?(?P<month>[0-3]?\d) ?(?:(?P=mark)|[, ]) ?{_YEAR}",
         rf"{_DAY}(?P<mark>[./-])(?P<month>[0-3]?\d)(?P=mark)(?P<year>\d\d)",
         rf"{_DAY}{_SUFFIX} ?{_OF}{_NAME}[.,]? ?{_OF}{_YEAR}",
-        rf"{_DAY}(?P<gap>[ /-]?){_NAME}(?P=gap){_ANY_YEAR}(?![:,]\d)",
         rf"(?<![^\W\d]){_NAME}[.,]? ?{_DAY}{_SUFFIX} ?[,.]? ?(?<!\d){_YEAR}",
+        rf"{_DAY}(?P<gap>[ /-]?){_NAME}(?P=gap){_ANY_YEAR}(?![:,]\d)",
         rf"{_YEAR}\. ?{_NAME}\.? {_DAY}",
+        rf"{_YEAR},? (?:le|il giorno) {_DAY}{_SUFFIX} {_OF}{_NAME}",
     )
 ]
 

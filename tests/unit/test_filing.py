@@ -9,8 +9,13 @@ from hypothesis import strategies as st
 
 from pss_inference.filing.dates import date_of
 from pss_inference.filing.printed import Line
+from pss_inference.filing.sheets import printed_numbers, sheet_faults
 from pss_inference.filing.titles import title_of
+from pss_inference.filing.whole_page import upright_lines
+from pss_inference.page_data import Features
 from pss_inference.pdf.described import with_heading
+from pss_inference.reading.ocr.word_reader import Word
+from pss_inference.reading.words.page import PlacedLine
 from pss_inference.segmentation.corrections import correct, undo
 from pss_inference.segmentation.events import DocumentCompleted, parse_event
 from pss_inference.segmentation.step import StreamState, close, step
@@ -43,6 +48,16 @@ def test_a_date_in_any_language(text):
         (["Date: 03/04/2021", "Total £20"], date(2021, 4, 3)),
         (["Date: 03/04/2021", "Due 03/25/2021"], date(2021, 3, 4)),
         (["Date: 03/04/2021"], None),
+        (["DATE (MM/DD/YYYY) 03/04/2021"], date(2021, 3, 4)),
+        (["No 2021-17 | March 4, 2021"], date(2021, 3, 4)),
+        (["25/03/2021", "Acme", "Dated: 4 March 2021"], date(2021, 3, 4)),
+        (["It is made on the 4th day of", "March, 2021."], date(2021, 3, 4)),
+        (["A LOS CUATRO DIAS DEL MES DE MARZO DEL ANO", "DOS MIL VEINTIDOS."], date(2022, 3, 4)),
+        (["del día veintitrés de marzo de dos mil", "veintiuno"], date(2021, 3, 23)),
+        (["L'an deux mille vingt et un, le premier mars"], date(2021, 3, 1)),
+        (["L'anno duemilaventuno, il giorno quattro, del mese di marzo"], date(2021, 3, 4)),
+        (["Issue 4", "March 2021"], None),
+        ([*["Entry"] * 6, "4 March 2021", "5 March 2021", "6 March 2021"], None),
         (["3 parts 20", "10 set 25"], None),
         (["Date of birth: 4 March 1970"], None),
         (["Date: 30 February 2021", "Version 1.2.10.4", "Tel. 01.23.45.67.89"], None),
@@ -57,12 +72,28 @@ def test_the_documents_own_date_or_none(texts, expected):
     [
         (["ACME LTD", "Subject: Your leaking roof.", "Dear Sir,"], "Your leaking roof"),
         (["Meier GmbH", "Hauptstr. 4", "Rechnung Nr. 17", "Seite 1"], "Rechnung Nr. 17"),
+        (["CITY OF SPRINGFIELD", "Board Meeting", "CALL TO ORDER"], "Board Meeting"),
         (["Re: The first words of it … and its end"], None),
         (["4 March 2021", "Dear Sir,", "we have read your letter with care."], None),
     ],
 )
 def test_the_title_or_none(texts, expected):
     assert title_of(lines(*texts), is_whole_page=True) == expected
+
+
+def test_a_heading_of_several_lines_is_kept_whole():
+    texts = "Rules for the", "Annual Meeting of", "Members", "Springfield"
+    close = [Line(text, 0.1, 0.1 + n / 70, 0.5, 0.11 + n / 70) for n, text in enumerate(texts)]
+    assert title_of(close, is_whole_page=True) == "Rules for the Annual Meeting of Members"
+
+
+@pytest.mark.parametrize("quarter_turns", range(4))
+def test_a_line_has_its_upright_place_whichever_way_up_the_page_is(quarter_turns):
+    to_page = np.array([[0.02, 0, 0.1], [0, -0.01, 0.2], [0, 0, 1]])
+    turn = np.linalg.matrix_power([[0, -1, 1], [1, 0, 0], [0, 0, 1]], quarter_turns)
+    placed = PlacedLine([Word("Invoice", 0, 5, 0.9, True)], turn @ to_page)
+    (line,) = upright_lines([placed], (2000, 1000) if quarter_turns % 2 else (1000, 2000))
+    assert line == pytest.approx(Line("Invoice", 0.1, 0.19, 0.2, 0.2025, 1, 0.9))
 
 
 @given(
@@ -109,6 +140,10 @@ def marks(documents):
         ("2/3 3/3", {1: "first sheet missing"}),
         ("1 2 3 2 3", {4: "first sheet missing"}),
         ("1/1 2/2", {2: "first sheet missing"}),
+        ("_ _ _ 2 3", {4: "first sheet missing"}),
+        ("2", {1: "first sheet missing"}),
+        ("_ 2 3", {}),
+        ("_ 1 2 3", {}),
         ("1 2 3 _ 2", {}),
         ("_ 3 4", {2: "sheet missing"}),
         ("1/4 b 2/4 b 4/4 b", {5: "sheet missing"}),
@@ -125,6 +160,29 @@ def marks(documents):
 )
 def test_sheets_that_are_missing_or_out_of_order(printed, expected):
     assert marks(documents_with(printed)) == expected
+
+
+def faults_of(numbers, evidence, last_line):
+    """The marks of a document whose every page ends in this full line."""
+    found = []
+    for index, number in enumerate(numbers, 1):
+        arrays = {
+            "numbers": np.array([[number, 0, evidence, 0.5, 0.95]]),
+            "places": np.array([[0.1, 0.88, 0.9, 0.89, 80, 20]]),
+            "style": np.log([1, 1, 20]),
+        }
+        found += printed_numbers(Features(arrays=arrays, lines=(last_line,)), index)
+    return sheet_faults(found, range(1, len(numbers) + 1), [])
+
+
+def test_a_last_page_that_ends_within_a_sentence_lacks_a_sheet():
+    assert faults_of([1, 2], 2, "The parties agree that") == {2: "last sheet missing"}
+    assert faults_of([1, 2], 2, "The parties agree.") == {}
+
+
+def test_numbers_in_a_running_title_count_only_as_a_series():
+    assert faults_of([1, 2, 4, 5], 1, "Text.") == {3: "sheet missing"}
+    assert faults_of([1, 3], 1, "Text.") == {}
 
 
 def test_joining_the_halves_of_a_false_cut_settles_both_marks():
