@@ -19,7 +19,7 @@ _KIND = re.compile(
     r"|gutschrift|lieferschein|kontoauszug|devis|attestation|convocation|reglement|circular"
     r"|offerte|notulen|fattura|verbale|delibera(zione|tion)?|determina\w*|fatura|faktura|referat|protokol"
     r"|zapis|smlouva|odluk[au]|meeting|manual|act|affidavit|syllabus|statuten|statuts|\w*bestatigung"
-    r"|\w*rechnung\w*)\b"
+    r"|\w+rechnung)\b"
 )
 # A kind's name in these is part of a sentence or of a form.
 _NO_HEADING = re.compile(r"^\W*(please|this|bitte|call to order|attach)\b|^\(")
@@ -79,7 +79,7 @@ def _may_be_title(line: Line) -> bool:
 def _score(line: Line, lines: list[Line]) -> float:
     words, text = len(line.text.split()), line.text
     below = line_below(line, lines)
-    is_prose = below and below.text[0].islower() and words >= 8 and line.scale < 1.15
+    is_prose = below and below.text[:1].islower() and words >= 8 and line.scale < 1.15
     is_sentence = is_prose or words > 12 or _NO_HEADING.search(line.folded)
     names_kind = bool(_KIND.search(line.folded)) and not is_sentence
     leads_letter = below and cues(below.text)[_SALUTATION] and words >= 2
@@ -113,7 +113,7 @@ def _with_its_rest(line: Line, lines: list[Line]) -> str:
 
 def _is_one_phrase(line: Line, below: Line) -> bool:
     is_linked = re.search(rf"\b{_LINK}$", line.folded) or re.match(rf"{_LINK} ", below.folded)
-    return bool(is_linked) or below.text[0].islower()
+    return bool(is_linked) or below.text[:1].islower()
 
 
 def _are_alike(line: Line, below: Line) -> bool:

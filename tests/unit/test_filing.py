@@ -73,6 +73,7 @@ def test_the_documents_own_date_or_none(texts, expected):
         (["ACME LTD", "Subject: Your leaking roof.", "Dear Sir,"], "Your leaking roof"),
         (["Meier GmbH", "Hauptstr. 4", "Rechnung Nr. 17", "Seite 1"], "Rechnung Nr. 17"),
         (["CITY OF SPRINGFIELD", "Board Meeting", "CALL TO ORDER"], "Board Meeting"),
+        (["Invoice", ""], "Invoice"),
         (["Re: The first words of it … and its end"], None),
         (["4 March 2021", "Dear Sir,", "we have read your letter with care."], None),
     ],
