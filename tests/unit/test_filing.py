@@ -56,6 +56,8 @@ def test_a_date_in_any_language(text):
         (["del día veintitrés de marzo de dos mil", "veintiuno"], date(2021, 3, 23)),
         (["L'an deux mille vingt et un, le premier mars"], date(2021, 3, 1)),
         (["L'anno duemilaventuno, il giorno quattro, del mese di marzo"], date(2021, 3, 4)),
+        (["Aos quatro dias do mês de março de dois mil e vinte e um"], date(2021, 3, 4)),
+        (["Made this fourth day of March, two thousand and twenty-one"], date(2021, 3, 4)),
         (["Issue 4", "March 2021"], None),
         ([*["Entry"] * 6, "4 March 2021", "5 March 2021", "6 March 2021"], None),
         (["3 parts 20", "10 set 25"], None),
