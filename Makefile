@@ -1,17 +1,25 @@
 BIN := .venv/bin
 OUT ?= demo-output
+MAILROOM ?= $(HOME)/mailroom
 CACHE ?= $(HOME)/.cache/pss/readings
 # Handed over in the environment, so that any file name stays a name.
 override SCAN := $(value SCAN)
-export SCAN OUT
+export SCAN OUT MAILROOM
 
-.PHONY: install demo test test-fast lint model
+.PHONY: install demo mailroom test test-fast lint model
 
 install:
 	@deploy/setup.sh
 
 demo: install
 	@$(BIN)/python -m deploy.demo "$$OUT" $${SCAN:+"$$SCAN"}
+
+mailroom: install
+	@mkdir -p "$$MAILROOM/scans/double-sided"
+	@echo "Scan to $$MAILROOM/scans. The documents land in $$MAILROOM/documents."
+	@$(BIN)/pss up --inbox "$$MAILROOM/scans" --out "$$MAILROOM/documents" \
+		--filed "$$MAILROOM/documents" --data "$$MAILROOM/data" \
+		--name "{type}/{date} {title}" --searchable
 
 test:
 	@deploy/setup.sh --tests

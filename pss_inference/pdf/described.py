@@ -6,7 +6,7 @@ from pathlib import Path
 import pikepdf
 
 from pss_inference.errors import PssError
-from pss_inference.filing.heading import read_heading
+from pss_inference.filing.heading import Heading, read_heading
 from pss_inference.pdf.builder import PageFile, PdfOptions, write_pdf
 from pss_inference.scans.originals import Draft, whole_pdf
 from pss_inference.scans.pdf_metadata import set_heading
@@ -45,16 +45,23 @@ def write_described_pdf(
     document: DocumentCompleted,
     needs_heading: bool = False,
 ) -> tuple[DocumentCompleted, list[str]]:
-    """As `write_pdf`, and also gives the document with the date and title that it ends up with.
-
-    A PDF that was one whole document keeps the metadata that it came with.
-    """
+    """As `write_pdf`, and also gives the document with the date and title that it ends up with."""
     if needs_heading or is_from_correction(document):
         document = with_heading(files, document, options.languages)
-    shortcomings = write_pdf(files, path, options)
-    is_known = document.date or document.title
-    if is_known and not whole_pdf([(page.file, page.page_index) for page in files]):
-        with replacing(path) as partial, pikepdf.open(path) as pdf, partial.open("wb") as file:
-            set_heading(pdf, document.date, document.title)
+    return document, write_with_heading(
+        files, path, options, Heading(document.date, document.title)
+    )
+
+
+def write_with_heading(
+    files: Sequence[PageFile], path: Path, options: PdfOptions, heading: Heading
+) -> list[str]:
+    """As `write_pdf`. A PDF that was one whole document keeps the metadata that it came with."""
+    if not any(heading) or whole_pdf([(page.file, page.page_index) for page in files]):
+        return write_pdf(files, path, options)
+    with replacing(path) as partial:
+        shortcomings = write_pdf(files, partial, options)
+        with replacing(partial) as final, pikepdf.open(partial) as pdf, final.open("wb") as file:
+            set_heading(pdf, *heading)
             Draft(pdf, pdf.pdf_version).save(file)
-    return document, shortcomings
+    return shortcomings

@@ -4,7 +4,7 @@ import filecmp
 import json
 import os
 import shutil
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path, PurePosixPath
 
@@ -58,13 +58,10 @@ class PdfFolder:
             path = self.path / name
             if sidecar is None:
                 return name not in taken and _is_free_or_same(path, staged)
-            is_free = not any(map(os.path.lexists, (path, _sidecar_of(path))))
-            return is_free or self.owner(name) == sidecar["document"]
+            return _is_free(path) or self.owner(name) == sidecar["document"]
 
         with locked(self.hidden / "lock"):
-            paths = names_like(self._in_real_folders(name))
-            names = (path.relative_to(self.path).as_posix() for path in paths)
-            name = next(one for one in names if one in old or is_usable(one))
+            name = next(one for one in self._names_like(name) if one in old or is_usable(one))
             path = self.path / name
             if name in old:
                 for file, kept in self._to_keep(name, old[name]):
@@ -75,10 +72,52 @@ class PdfFolder:
                 staged.unlink()
                 return name
             if sidecar is not None:
-                write_whole(_sidecar_of(path), json.dumps(sidecar, indent=1) + "\n")
+                _write_sidecar(path, sidecar)
             before_rename(name)
             staged.replace(path)
         return name
+
+    def revise(
+        self,
+        name: str,
+        changes: Mapping[str, object],
+        new_name: str | None,
+        before_rename: Callable[[str], None],
+    ) -> str:
+        """Change a sidecar, and move it with its PDF to a name like the new one. Gives the name.
+
+        What a reader has taken away or moved is left alone. After a crash, call `finish_move`.
+        """
+        document, old = changes["document"], self.path_of(name)
+        with locked(self.hidden / "lock"), suppress(FileNotFoundError):
+            if self.owner(name) != document:
+                return name
+            sidecar = json.loads(_sidecar_of(old).read_bytes()) | changes
+            _write_sidecar(old, sidecar)
+            if not (new_name and old.is_file()):
+                return name
+            names = self._names_like(new_name)
+            free = next(one for one in names if one == name or _is_free(self.path / one))
+            if free != name:
+                before_rename(free)
+                _write_sidecar(self.path / free, sidecar)
+                with suppress(FileNotFoundError):  # A reader has taken it this moment.
+                    old.rename(self.path / free)
+                return self.finish_move(name, free, str(document))
+        return name
+
+    def finish_move(self, old: str, new: str, document: str) -> str:
+        """Gives the name that the PDF has, and removes the sidecar under the other one."""
+        if old == new or self.owner(new) != document:
+            return old
+        kept, other = (new, old) if self.path_of(new).exists() else (old, new)
+        if self.owner(other) == document and not self.path_of(other).exists():
+            _sidecar_of(self.path_of(other)).unlink()
+        return kept
+
+    def _names_like(self, name: str) -> Iterator[str]:
+        paths = names_like(self._in_real_folders(name))
+        return (path.relative_to(self.path).as_posix() for path in paths)
 
     def _in_real_folders(self, name: str) -> Path:
         """Makes the name's folders. A file, a link or a mount in one's place is passed over."""
@@ -118,6 +157,14 @@ class PdfFolder:
 
 def _sidecar_of(pdf: Path) -> Path:
     return pdf.with_suffix(".json")
+
+
+def _write_sidecar(pdf: Path, fields: Mapping[str, object]) -> None:
+    write_whole(_sidecar_of(pdf), json.dumps(fields, indent=1) + "\n")
+
+
+def _is_free(pdf: Path) -> bool:
+    return not any(map(os.path.lexists, (pdf, _sidecar_of(pdf))))
 
 
 def _can_be_folder(path: Path) -> bool:

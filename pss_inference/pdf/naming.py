@@ -11,8 +11,8 @@ from pss_inference.pdf import DEFAULT_NAME
 from pss_inference.segmentation.events import DocumentCompleted
 
 NO_TYPE = "unsorted"
-_PLACEHOLDERS = {"date": "undated", "title": "untitled", "type": NO_TYPE, "scanned": "undated"}
-_FIELDS = ("stream", "page", *_PLACEHOLDERS)
+PLACEHOLDERS = {"date": "undated", "title": "untitled", "type": NO_TYPE, "scanned": "undated"}
+_FIELDS = ("stream", "page", *PLACEHOLDERS)
 _FORBIDDEN = r'[\x00-\x1f\x7f/\\:*?"<>|]'  # By Windows, and so by many shares.
 _DEVICE = re.compile(r"(?i)^(con|prn|aux|nul|(?:com|lpt)[\d¹²³]|conin\$|conout\$)(?= *(\.|$))")
 _LONGEST_FIELD, _LONGEST_PART = 180, 200  # Bytes. A suffix must still fit into 255.
@@ -60,7 +60,7 @@ class NameTemplate:
     ) -> str:
         """A path within the output folder, with slashes, that ends in `.pdf`."""
         known = {"date": document.date, "title": document.title, "type": type, "scanned": scanned}
-        values = {name: _plain(str(known[name] or "")) or _PLACEHOLDERS[name] for name in known}
+        values = {name: _plain(str(known[name] or "")) or PLACEHOLDERS[name] for name in known}
         values |= {"stream": stem_of(document.stream), "page": f"{document.first_page:05}"}
         return "/".join(_as_part(part.format_map(values)) for part in self._parts) + ".pdf"
 

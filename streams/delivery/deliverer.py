@@ -10,6 +10,7 @@ from contextlib import closing, suppress
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from pss_inference.encoding.pool import Pool, usable_cores
 from pss_inference.errors import PssError, UnreadableError
@@ -48,6 +49,9 @@ from streams.service.http import ListenAddress, serving_metrics
 from streams.service.lifecycle import in_thread, stop_signal, until_first_ends
 from streams.service.metrics import DeliveryMetrics
 
+if TYPE_CHECKING:
+    from pss_inference.retrieval.archive import Archive
+
 log = logging.getLogger(__name__)
 
 _LONGEST_WAIT = 15
@@ -61,12 +65,23 @@ class Deliverer:
     """The service that takes documents from the events to one target."""
 
     def __init__(
-        self, settings: DeliverySettings, target: Target, folder: Path, spool: PageSpool, pool: Pool
+        self,
+        settings: DeliverySettings,
+        target: Target,
+        folder: Path,
+        spool: PageSpool,
+        pool: Pool,
+        archive: "Archive | None" = None,
     ) -> None:
         self._target, self._spool = target, spool
-        self._builder, self._ahead = PdfBuilder(spool, pool, settings.pdf), 2 * pool.size
+        self._archive, self._is_reading_archive = archive, False
+        needs_heading = target.needs_heading or settings.name.uses("date", "title")
+        self._builder = PdfBuilder(spool, pool, settings.pdf, needs_heading)
+        self._ahead = 2 * pool.size
         self._aside = SetAside(folder)
-        self.queue = DeliveryQueue(folder / JOURNAL, settings.hold_doubtful, settings.wait_for_type)
+        self.queue = DeliveryQueue(
+            folder / JOURNAL, settings.hold_doubtful, settings.wait_for_type, settings.name
+        )
         self._turn = asyncio.Lock()  # A correction waits for the delivery in hand.
         self.metrics = DeliveryMetrics()
         self.metrics.due.set_function(partial(self.queue.count, "due"))
@@ -74,8 +89,8 @@ class Deliverer:
         self._unstuck = time.monotonic()
 
     def healthy(self) -> bool:
-        """Whether it has lately dealt with a document, or had none to deal with."""
-        return time.monotonic() - self._unstuck < STALL_SECONDS
+        """Whether it has lately dealt with a document, had none, or is reading the archive."""
+        return self._is_reading_archive or time.monotonic() - self._unstuck < STALL_SECONDS
 
     async def take_in(self, follower: EventFollower) -> None:
         documents = DocumentCompleted, DocumentCorrected, DocumentClassified
@@ -127,12 +142,14 @@ class Deliverer:
 
     async def deliver(self) -> None:
         await self._prepare_target()
+        await self._read_archive()
         wait = 0.25
         while True:
             if not self.queue.next_jobs(1):
                 self._unstuck = time.monotonic()
                 await asyncio.sleep(0.1)
                 continue
+            await self._read_archive()
             async with self._turn:
                 jobs = self.queue.next_jobs(self._ahead)
                 trouble = await in_thread(self._attempt, jobs) if jobs else None
@@ -145,6 +162,17 @@ class Deliverer:
             log.error("cannot deliver: %s; trying again %s", trouble, when)
             await asyncio.sleep(wait)
             await self._stay_away(pause - wait)
+
+    async def _read_archive(self) -> None:
+        """Delivery waits for this, so that a type follows from all that has been filed."""
+        if not (self._archive and self._archive.is_due):
+            return
+        self._is_reading_archive = True
+        try:
+            await in_thread(self._archive.refresh)
+        except (OSError, sqlite3.Error) as error:
+            log.error("types come from the archive as it was last read: %s", error)
+        self._is_reading_archive, self._unstuck = False, time.monotonic()
 
     async def _stay_away(self, seconds: float) -> None:
         """For as long as the target has asked.
@@ -179,7 +207,7 @@ class Deliverer:
         try:
             for coming in jobs:
                 if coming.state == "due" and coming.document:
-                    self._builder.start(coming.document)
+                    self._builder.start(coming.document, coming.record)
             if job.state == "stale" or job.sent_again or not job.document:
                 self._withdraw(job)
             elif job.state == "delivered":
@@ -211,7 +239,7 @@ class Deliverer:
 
     def _deliver(self, job: Job, document: DocumentCompleted) -> None:
         try:
-            receipt = self._target.send(self._outgoing(job, document))
+            receipt = self._target.send(outgoing := self._outgoing(job, document))
         except (UnavailableError, OSError, sqlite3.Error):
             raise
         except Exception as error:  # Whatever else goes wrong with one must not stop the others.
@@ -223,16 +251,25 @@ class Deliverer:
         self.metrics.delivered.inc()
         self.metrics.latency.observe(max(time.time() - job.arrived, 0))
         notes = [phrase(left_out)] if (left_out := self._builder.left_out(document)) else []
-        print(job.id, receipt or file_name(document), *notes, sep="\t", flush=True)
+        print(job.id, receipt or outgoing.name, *notes, sep="\t", flush=True)
 
     def _update(self, job: Job, document: DocumentCompleted) -> None:
-        update = DocumentUpdate(document, job.classified, job.receipt or "", job.revision or 0)
+        update = DocumentUpdate(
+            *(document, job.classified, job.receipt or "", job.revision or 0),
+            name=self.queue.name_of(document, job.record, job.suggested_type),
+            metadata=job.metadata,
+            changed=job.record.changed,
+            note=job.note,
+            remember=lambda note: self._change(job, note=note),
+            set_receipt=lambda receipt: self._change(job, receipt=receipt),
+        )
         try:
             receipt, reason = self._target.update(update), None
         except RefusedError as error:
             receipt, reason = update.receipt, f"a correction was refused: {error.summary}"
             log.warning("%r: %s", _label(job), reason)
-        self._change(job, receipt=receipt, revision=None, event=None, reason=reason)
+        with self.queue.database.transaction():
+            self.queue.mark_updated(job, receipt, reason)
 
     def _withdraw(self, job: Job) -> None:
         reason = None
@@ -241,21 +278,32 @@ class Deliverer:
                 job = replace(job, receipt=self._target.find(self._outgoing(job, job.document)))
         try:
             if job.receipt is not None and not self.queue.has_successor_in_place(job):
-                self._target.withdraw(job.id, job.receipt)
+                self._target.withdraw(job.id, job.receipt, job.note)
         except RefusedError as error:
             reason = f"it could not be marked as replaced: {error.summary}"
             log.warning("%r: %s", _label(job), reason)
         self._drop_copies(job)  # `pss status` takes one that is gone with a copy for set aside.
-        self._change(job, state="gone", event=None, revision=None, reason=reason)
+        with self.queue.database.transaction():
+            self.queue.mark_gone(job, reason)
 
     def _drop_copies(self, job: Job) -> None:
         self._builder.drop(job.id)
         self._aside.drop(job.id)
 
     def _outgoing(self, job: Job, document: DocumentCompleted) -> OutgoingDocument:
-        pdf = self._builder.finished(document)
+        """What is found out about a document is kept before any target hears of it."""
+        pdf, found = self._builder.finished(document, record := job.record)
+        if not record.found:
+            if self._archive:
+                pages = [(page.file, page.page_index) for page in self._builder.files(document)]
+                found = found.model_copy(update={"document_type": self._archive.type_of(pages)})
+            record = record.with_findings(found)
+        with self.queue.database.transaction():
+            self.queue.describe(document, record, job.suggested_type)
+        name = self.queue.name_of(document, record, job.suggested_type)
         return OutgoingDocument(
-            *(document, job.replaces, job.classified, file_name(document), pdf),
+            *(document, job.replaces, job.classified, name, pdf),
+            metadata=record.current(job.suggested_type),
             sha256=file_digest(pdf),
             note=job.note,
             remember=lambda note: self._change(job, note=note),
@@ -283,18 +331,19 @@ async def deliver(
     connection: Connection, settings: DeliverySettings, address: ListenAddress
 ) -> None:
     stop, target = stop_signal(), settings.target()
-    if settings.pdf.searchable:
+    if settings.pdf.searchable or target.needs_heading or settings.name.uses("date", "title"):
         language_files(settings.pdf.languages)
     folder = private_folder(settings.folder(connection.names))
     with (
         connection.errors(),
         closing(Pool(usable_cores(), preload="pss_inference.pdf.builder")) as pool,
+        settings.archive() as archive,
     ):
         cluster = await ensure_topics(connection)
         with locked(folder / "lock", "another pss deliver is at work for this target"):
             async with PageFetcher(connection) as fetcher:
                 spool = PageSpool(folder / SPOOL, fetcher)
-                deliverer = Deliverer(settings, target, folder, spool, pool)
+                deliverer = Deliverer(settings, target, folder, spool, pool, archive)
                 database, on_loss = deliverer.queue.database, deliverer.count_lost_events
                 follower = EventFollower(connection, cluster, database, on_loss)
                 async with serving_metrics(

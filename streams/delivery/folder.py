@@ -1,12 +1,10 @@
 """A folder as the target: each PDF appears whole, after its JSON sidecar."""
 
-import json
 import shutil
-from contextlib import suppress
 from pathlib import Path
 
 from pss_inference.pdf.folder import PdfFolder
-from pss_inference.storage.files import locked, replacing, write_whole
+from pss_inference.storage.files import replacing
 from streams.delivery.target import DocumentUpdate, OutgoingDocument, Target, UnavailableError
 
 
@@ -41,16 +39,18 @@ class FolderTarget(Target):
         )
 
     def update(self, update: DocumentUpdate) -> str:
-        """A sidecar that a reader has taken away is not written again."""
-        self._check_folder()
-        sidecar = (self._folder.path / update.receipt).with_suffix(".json")
-        with locked(self._folder.hidden / "lock"), suppress(FileNotFoundError):
-            if self._folder.owner(update.receipt) == update.document.document:
-                details = json.loads(sidecar.read_bytes()) | update.details
-                write_whole(sidecar, json.dumps(details, indent=1) + "\n")
-        return update.receipt
+        name = self._name_now(update.document.document, update.receipt, update.note)
+        if name != update.receipt:  # The next move takes the note, so this one is recorded first.
+            update.set_receipt(name)
+        new_name = update.name if update.changed else None
+        return self._folder.revise(name, update.details, new_name, update.remember)
 
-    def withdraw(self, document: str, receipt: str) -> None:
+    def withdraw(self, document: str, receipt: str, note: str | None) -> None:
+        name = self._name_now(document, receipt, note)
+        if self._folder.owner(name) == document:
+            self._folder.withdraw(name, document)
+
+    def _name_now(self, document: str, receipt: str, note: str | None) -> str:
+        """The note is the name that the PDF was about to get, perhaps just before a crash."""
         self._check_folder()
-        if self._folder.owner(receipt) == document:
-            self._folder.withdraw(receipt, document)
+        return self._folder.finish_move(receipt, note or receipt, document)

@@ -1,5 +1,6 @@
-"""paperless-ngx as the target: the tags, the type and the owner that a document has there."""
+"""paperless-ngx as the target: the metadata, the tags and the owner that a document has there."""
 
+import json
 import logging
 from collections.abc import Iterable, Mapping
 from functools import cache
@@ -15,6 +16,8 @@ log = logging.getLogger(__name__)
 
 REVIEW_TAG, REPLACED_TAG = "pss-review", "pss-replaced"
 _NEVER_MATCH = 0  # Or paperless would learn to give the tag by itself.
+_OWN_VALUES = "own "  # How a note begins that holds the values which paperless-ngx chose itself.
+_NO_BRACES = str.maketrans("{}", "()")
 
 
 def _live_tags(document: DocumentCompleted) -> dict[str, bool]:
@@ -22,8 +25,29 @@ def _live_tags(document: DocumentCompleted) -> dict[str, bool]:
     return {REVIEW_TAG: document.needs_review, REPLACED_TAG: False}
 
 
+def _title(one: OutgoingDocument | DocumentUpdate) -> str:
+    """paperless-ngx runs an upload's title as a template, in which braces hold code."""
+    return (one.metadata.title or PurePath(one.name).stem).translate(_NO_BRACES)[:128]
+
+
+def _own_values(update: DocumentUpdate, stored: Iterable[Any]) -> dict[str, dict[str, object]]:
+    """By id, what paperless-ngx had where pss gave no value. It is noted, for an undo."""
+    note = update.note or ""
+    own = json.loads(note.removeprefix(_OWN_VALUES)) if note.startswith(_OWN_VALUES) else {}
+    for document in stored:
+        values = own.setdefault(str(document["id"]), {})
+        for name, had_value in update.changed.items():
+            if name != "title" and not had_value:
+                key = "created" if name == "date" else name
+                values.setdefault(key, document[key])
+    update.remember(_OWN_VALUES + json.dumps(own))
+    return dict(own)
+
+
 class Paperless(Target):
     """A paperless-ngx server. A receipt is the ids of the documents that it made of a PDF."""
+
+    needs_heading = True
 
     def __init__(self, url: str, token: str, keep_owner: bool = False) -> None:
         self._api, self._keep_owner = PaperlessApi(url, token), keep_owner
@@ -59,16 +83,40 @@ class Paperless(Target):
 
     def update(self, update: DocumentUpdate) -> str:
         self._retag_all(update.receipt, _live_tags(update.document))
+        if update.changed:
+            self._set_metadata(update)
         return update.receipt
 
-    def withdraw(self, document: str, receipt: str) -> None:
+    def _set_metadata(self, update: DocumentUpdate) -> None:
+        """Only the fields that the clerk has changed, so that edits made there to others stay."""
+        stored = [*filter(None, map(self._api.document, map(int, update.receipt.split())))]
+        own = _own_values(update, stored)
+        date, kind = update.details["date"], update.metadata.document_type
+        types = self._types(kind) if kind and "document_type" in update.changed else []
+        for document in stored:
+            fields, earlier = dict[str, object](), own[str(document["id"])]
+            if "title" in update.changed:
+                fields["title"] = _title(update)
+            if "date" in update.changed:  # A document there cannot be without one.
+                fields["created"] = date or earlier.get("created") or document["added"][:10]
+            if "document_type" in update.changed and (types or not kind):
+                fields["document_type"] = types[0] if types else earlier.get("document_type")
+            if fields:
+                path = f"documents/{document['id']}/"
+                self._api.call("change_document", "PATCH", path, json=fields)
+        if "document_type" in update.changed and kind and not types:
+            raise RefusedError("paperless-ngx has no such type that the token's user can see")
+
+    def withdraw(self, document: str, receipt: str, note: str | None) -> None:
         self._retag_all(receipt, {REVIEW_TAG: False, REPLACED_TAG: True})
 
     def _upload_fields(self, outgoing: OutgoingDocument) -> dict[str, Any]:
-        fields: dict[str, Any] = {"title": PurePath(outgoing.name).stem[:128]}
+        fields: dict[str, Any] = {"title": _title(outgoing)}
+        if date := outgoing.metadata.date:
+            fields["created"] = date.isoformat()
         if outgoing.document.needs_review:
             fields["tags"] = self._tag(REVIEW_TAG)["id"]
-        if outgoing.classified and (name := outgoing.classified.suggested_type):
+        if name := outgoing.metadata.document_type:
             fields["document_type"] = self._types(name)[:1]
         return fields
 

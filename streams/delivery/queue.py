@@ -1,5 +1,6 @@
 """What has become of each document: the delivery journal."""
 
+import datetime
 import json
 import math
 import time
@@ -8,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal, cast
 
-from pss_inference.pdf.naming import file_name
+from pss_inference.pdf.naming import NameTemplate, file_name
 from pss_inference.segmentation.events import (
     DocumentClassified,
     DocumentCompleted,
@@ -16,6 +17,7 @@ from pss_inference.segmentation.events import (
 )
 from pss_inference.storage.database import Database, open_database
 from streams.delivery.lost_pages import LostPages
+from streams.delivery.metadata import Metadata, MetadataRecord
 from streams.kafka.account import Account
 from streams.kafka.follower_state import REMEMBERED_SECONDS
 
@@ -44,6 +46,11 @@ _MIGRATIONS = (
     CREATE INDEX lost_by_document ON lost_pages (document);
     CREATE INDEX lost_by_number ON lost_pages (stream, page);
     CREATE INDEX lost_by_bytes ON lost_pages (bytes)
+    """,
+    # `name` stays the default name, by which a scan's name finds its documents.
+    """
+    ALTER TABLE documents ADD COLUMN metadata TEXT;
+    ALTER TABLE documents ADD COLUMN file_name TEXT
     """,
 )
 JOURNAL = "journal.db"
@@ -76,13 +83,28 @@ class Job:
     refusals: int
     revision: int | None  # That of a correction which kept its pages, until the target has it.
     sent_again: bool  # Its pages expired, and have all come again in other documents.
+    record: MetadataRecord
+
+    @property
+    def suggested_type(self) -> str | None:
+        return self.classified.suggested_type if self.classified else None
+
+    @property
+    def metadata(self) -> Metadata:
+        return self.record.current(self.suggested_type)
 
 
 class DeliveryQueue:
     """The journal of one target's documents. Call the methods that change it in a transaction."""
 
-    def __init__(self, path: Path, hold_doubtful: bool, wait_for_type: float) -> None:
-        self.database = open_journal(path)
+    def __init__(
+        self,
+        path: Path,
+        hold_doubtful: bool,
+        wait_for_type: float,
+        template: NameTemplate | None = None,
+    ) -> None:
+        self.database, self._template = open_journal(path), template or NameTemplate()
         self.account, self._lost = Account(self.database), LostPages(self.database)
         self._hold, self._wait_for_type = hold_doubtful, wait_for_type
         with self.database.transaction():
@@ -105,7 +127,12 @@ class DeliveryQueue:
         )
 
     def add(
-        self, document: DocumentCompleted, arrived: float, replaces: list[str], is_whole: bool
+        self,
+        document: DocumentCompleted,
+        arrived: float,
+        replaces: list[str],
+        is_whole: bool,
+        scanned: datetime.date | None = None,
     ) -> None:
         """One whose pages are not all on disk is not accounted for, and is soon set aside."""
         name, event = document.document, document.model_dump_json()
@@ -117,6 +144,8 @@ class DeliveryQueue:
                 " VALUES (?, ?, ?, ?, ?, ?, ?)",
                 [name, state, event, json.dumps(replaces), arrived, wait, file_name(document)],
             )
+            scanned = scanned or datetime.date.fromtimestamp(arrived)
+            self.describe(document, MetadataRecord.new(document, scanned))
             if is_whole:
                 for loser in self._lost.find_in(document):
                     if self.state(loser) in ("due", "aside"):
@@ -129,6 +158,20 @@ class DeliveryQueue:
             return
         if is_whole:
             self.account.enter_document(document, "safe" if state == "held" else "waiting")
+
+    def name_of(
+        self, document: DocumentCompleted, record: MetadataRecord, suggested_type: str | None
+    ) -> str:
+        metadata = record.current(suggested_type)
+        described = document.model_copy(update=metadata.model_dump())
+        return self._template.name(described, metadata.document_type, record.scanned)
+
+    def describe(
+        self, document: DocumentCompleted, record: MetadataRecord, suggested_type: str | None = None
+    ) -> None:
+        """Keeps the record, and the name that follows from it."""
+        name = self.name_of(document, record, suggested_type)
+        self.change(document.document, metadata=record.model_dump_json(), file_name=name)
 
     def classify(self, event: DocumentClassified) -> None:
         self.change(event.document, classified=event.model_dump_json())
@@ -151,7 +194,9 @@ class DeliveryQueue:
         self, correction: DocumentCorrected, arrived: float, whole: Collection[str]
     ) -> None:
         kept, replaces = {document.document: document for document in correction.documents}, []
-        for old in filter(None, map(self.job, correction.replaces)):
+        earlier = [*filter(None, map(self.job, correction.replaces))]
+        scanned = min((old.record.scanned for old in earlier), default=None)
+        for old in earlier:
             if old.id in kept:
                 self._revise(old, kept[old.id], correction.revision)
             else:
@@ -163,18 +208,31 @@ class DeliveryQueue:
                 self.change(old.id, state="stale", not_before=0, revision=None, reason=None)
         # The first may take the name of the document that it replaces, so it goes last.
         for document in reversed(correction.documents):
-            self.add(document, arrived, [*dict.fromkeys(replaces)], document.document in whole)
+            is_whole = document.document in whole
+            self.add(document, arrived, [*dict.fromkeys(replaces)], is_whole, scanned)
 
     def _revise(self, job: Job, document: DocumentCompleted, revision: int) -> None:
         """Any try may have arrived with the old details, so an update follows the delivery."""
         if job.state not in ("stale", "gone"):
             due = revision if job.tries or job.state == "delivered" else None
             self.change(job.id, event=document.model_dump_json(), revision=due)
+            record = job.record.revised(document, job.suggested_type)
+            self.describe(document, record if due else record.without_changes(), job.suggested_type)
 
     def mark_delivered(self, job: Job, receipt: str) -> None:
         self.change(job.id, state="delivered", receipt=receipt, reason=None, not_before=0)
         if job.revision is None:
             self.change(job.id, event=None)
+        self.account.settle(job.id)
+
+    def mark_updated(self, job: Job, receipt: str, reason: str | None) -> None:
+        record = job.record.without_changes().model_dump_json()
+        self.change(job.id, receipt=receipt, reason=reason, metadata=record)
+        self.change(job.id, revision=None, event=None)
+
+    def mark_gone(self, job: Job, reason: str | None) -> None:
+        """A page that no later document holds was removed by a clerk, and is waited for no more."""
+        self.change(job.id, state="gone", event=None, revision=None, reason=reason)
         self.account.settle(job.id)
 
     def postpone(self, job: Job) -> None:
@@ -215,17 +273,22 @@ class DeliveryQueue:
 
     def job(self, document: str) -> Job | None:
         columns = "state, event, replaces, classified, note, receipt, arrived, tries, refusals"
-        query = f"SELECT {columns}, revision, sent_again FROM documents"
+        query = f"SELECT {columns}, revision, sent_again, metadata FROM documents"
         if not (row := self.database.execute(f"{query} WHERE id = ?", [document]).fetchone()):
             return None
-        state, event, replaces, classified, *rest = row
+        state, event, replaces, classified, note, receipt, arrived, *counts, metadata = row
+        if metadata:
+            record = MetadataRecord.model_validate_json(metadata)
+        else:  # The row is from a journal of an earlier format.
+            record = MetadataRecord(scanned=datetime.date.fromtimestamp(arrived))
+        tries, refusals, revision, sent_again = counts
         return Job(
             document,
             state,
             event and DocumentCompleted.model_validate_json(event),
             json.loads(replaces),
             classified and DocumentClassified.model_validate_json(classified),
-            *rest,
+            *(note, receipt, arrived, tries, refusals, revision, sent_again, record),
         )
 
     def next_jobs(self, most: int) -> list[Job]:

@@ -1,19 +1,24 @@
 """The options of `pss deliver`, and the target and the folder that follow from them."""
 
 import hashlib
-from contextlib import suppress
-from dataclasses import dataclass
+from contextlib import AbstractContextManager, nullcontext, suppress
+from dataclasses import dataclass, field
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import httpx
 
 from pss_inference.errors import PssError
 from pss_inference.pdf.builder import PdfOptions
+from pss_inference.pdf.naming import NameTemplate
 from streams.delivery.folder import FolderTarget
 from streams.delivery.paperless import Paperless
 from streams.delivery.target import Target
 from streams.delivery.webhook import Webhook
 from streams.kafka.names import Names
+
+if TYPE_CHECKING:
+    from pss_inference.retrieval.archive import Archive
 
 
 @dataclass(frozen=True)
@@ -28,6 +33,8 @@ class DeliverySettings:
     paperless_token: str | None = None
     webhook_secret: str | None = None
     paperless_keep_owner: bool = False
+    name: NameTemplate = field(default_factory=NameTemplate)
+    filed: Path | None = None
 
     @property
     def is_url(self) -> bool:
@@ -46,6 +53,16 @@ class DeliverySettings:
         if earlier.exists() and not folder.exists():  # Release 0.1.0 named it for the whole URL.
             earlier.rename(folder)
         return earlier if earlier.exists() else folder
+
+    def archive(self) -> AbstractContextManager["Archive | None"]:
+        """It runs on the processor, which leaves a GPU to the workers."""
+        if not self.filed:
+            return nullcontext()
+        from pss_inference.encoding.encoder import Encoding
+        from pss_inference.retrieval.archive import Archive
+
+        encoding = Encoding(device="cpu", languages=self.pdf.languages)
+        return Archive(self.filed, encoding, cache=self.data)
 
     def target(self) -> Target:
         if not self.is_url:

@@ -28,12 +28,13 @@ def status(data: Path, name: str | None) -> Iterator[tuple[str, str, str]]:
     """Name, state and reason. Without a `name`, only of the documents that are not finished."""
     query = (
         "SELECT id, coalesce(name, nullif(receipt, ''), id), state, reason, receipt, revision,"
-        " sent_again FROM documents ORDER BY arrived"
+        " sent_again, file_name FROM documents ORDER BY arrived"
     )
     for folder in _folders(data):
         aside = {document.document: path for document, path in SetAside(folder).documents()}
         with closing(open_journal(folder / JOURNAL)) as journal:
-            for document, pdf, state, reason, receipt, revision, again in journal.execute(query):
+            for row in journal.execute(query):
+                document, default, state, reason, receipt, revision, again, pdf = row
                 where, why = _STATES[state]
                 is_finished = state in ("delivered", "gone", "aside")
                 if again:
@@ -50,8 +51,8 @@ def status(data: Path, name: str | None) -> Iterator[tuple[str, str, str]]:
                     why = "; ".join(filter(None, [receipt and f"as {receipt}", reason]))
                 elif state != "held":
                     why = reason or why
-                if _matches(name, pdf, document) if name else not is_finished:
-                    yield pdf, where, why
+                if _matches(name, document, default, pdf) if name else not is_finished:
+                    yield pdf or default, where, why
 
 
 def retry(data: Path, name: str | None) -> Iterator[str]:
@@ -63,7 +64,10 @@ def retry(data: Path, name: str | None) -> Iterator[str]:
     for folder in _folders(data):
         with closing(open_journal(folder / JOURNAL)) as journal:
             for document, kept in SetAside(folder).documents():
-                if name and not _matches(name, file_name(document), document.document):
+                pdf = journal.value(
+                    "SELECT file_name FROM documents WHERE id = ?", document.document
+                )
+                if name and not _matches(name, document.document, file_name(document), pdf):
                     continue
                 if not (pages := spooled(folder / SPOOL, document.document)).exists():
                     shutil.copytree(kept, pages)
@@ -72,9 +76,10 @@ def retry(data: Path, name: str | None) -> Iterator[str]:
                         query, [document.model_dump_json(), document.document]
                     )
                 if changed.rowcount:
-                    yield file_name(document)
+                    yield pdf or file_name(document)
 
 
-def _matches(name: str, pdf: str, document: str) -> bool:
-    """A scan's name finds its PDFs, which are named for it less its suffix."""
-    return name == document or name in pdf or pdf.startswith(f"{stem_of(name)}-")
+def _matches(name: str, document: str, default: str, pdf: str | None) -> bool:
+    """A scan's name finds its PDFs, whose default names begin with it less its suffix."""
+    is_in_name = name in default or name in (pdf or "")
+    return name == document or is_in_name or default.startswith(f"{stem_of(name)}-")

@@ -8,6 +8,7 @@ from typing import Any
 
 from pss_inference.segmentation.events import DocumentClassified, DocumentCompleted
 from pss_inference.segmentation.extras import LeftOut
+from streams.delivery.metadata import FieldName, Metadata
 
 
 class UnavailableError(Exception):
@@ -61,10 +62,11 @@ class OutgoingDocument:
     left_out: Sequence[LeftOut] = ()
     # By receipt, the replaced documents that only wait for this one to be in place.
     supersedes: Mapping[str, str] = field(default_factory=dict)
+    metadata: Metadata = field(default_factory=Metadata)
 
     @property
     def details(self) -> dict[str, Any]:
-        return _described(self.document, self.classified) | {
+        return _described(self) | {
             "left_out": [one.model_dump() for one in self.left_out],
             "sha256": self.sha256,
             "replaces": self.replaces,
@@ -79,20 +81,27 @@ class DocumentUpdate:
     classified: DocumentClassified | None
     receipt: str
     revision: int  # That of the correction.
+    name: str
+    metadata: Metadata
+    changed: Mapping[FieldName, bool]  # What a clerk has changed, and whether it had a value.
+    note: str | None  # What its delivery or an earlier update asked to `remember`.
+    remember: Callable[[str], None]
+    set_receipt: Callable[[str], None]  # Both are durable once they return.
 
     @property
     def details(self) -> dict[str, Any]:
         """Those of `OutgoingDocument.details` that can change while the PDF stays the same."""
-        return _described(self.document, self.classified) | {"revision": self.revision}
+        return _described(self) | {"revision": self.revision}
 
 
-def _described(
-    document: DocumentCompleted, classified: DocumentClassified | None
-) -> dict[str, Any]:
+def _described(one: OutgoingDocument | DocumentUpdate) -> dict[str, Any]:
+    """A field that a correction can empty is always there, so that it replaces the old value."""
     suggestion = {"suggested_type", "confidence", "rescan_of"}
     return {
-        **document.model_dump(mode="json", exclude={"source", "digests", "scan", "left_out"}),
-        "classified": classified and classified.model_dump(include=suggestion),
+        "review_reasons": {},
+        **one.document.model_dump(mode="json", exclude={"source", "digests", "scan", "left_out"}),
+        **one.metadata.model_dump(mode="json"),
+        "classified": one.classified and one.classified.model_dump(include=suggestion),
     }
 
 
@@ -101,6 +110,8 @@ class Target(ABC):
 
     After a crash at any point a method is called again, and must not do its work twice.
     """
+
+    needs_heading = False  # Whether it files documents by their dates and titles.
 
     def prepare(self) -> None:  # noqa: B027 (most targets need nothing)
         """Called at the start. It raises `SetupError` if it finds that delivery cannot work."""
@@ -121,5 +132,5 @@ class Target(ABC):
         """Brings a delivered document's details up to date, and gives its receipt from now on."""
 
     @abstractmethod
-    def withdraw(self, document: str, receipt: str) -> None:
+    def withdraw(self, document: str, receipt: str, note: str | None) -> None:
         """A correction has replaced a delivered document. Nothing may be deleted."""

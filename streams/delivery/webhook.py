@@ -54,15 +54,16 @@ class Webhook(Target):
 
     def update(self, update: DocumentUpdate) -> str:
         """It is no POST, which a receiver that knows only documents would take for a new one."""
+        fields = update.details | {"file_name": update.name}
         try:
-            self._request("PATCH", f"{update.document.document}-r{update.revision}", update.details)
+            self._request("PATCH", f"{update.document.document}-r{update.revision}", fields)
         except UnavailableError as error:
             if error.status in _NO_SUCH_METHOD and not error.retry_after:
                 raise RefusedError(f"the webhook takes no PATCH ({error})") from None
             raise
         return update.receipt
 
-    def withdraw(self, document: str, receipt: str) -> None:
+    def withdraw(self, document: str, receipt: str, note: str | None) -> None:
         """The receiver learns of it from `replaces`."""
 
     def _request(self, method: str, message_id: str, fields: dict[str, Any]) -> None:

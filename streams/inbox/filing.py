@@ -62,7 +62,8 @@ class Filing:
     def take_back(self, digest: str) -> InboxFile | None:
         """What is known of the failed file with that content, which is now back in the inbox."""
         failed = (one for one in self._state.files.values() if one.moved and one.has_failed)
-        return next((one for one in reversed([*failed]) if one.digest == digest), None)
+        same = [one for one in failed if one.digest == digest and not one.is_unpaired]
+        return same[-1] if same else None
 
     def recall_if_changed(self, key: str) -> None:
         """A scanner that still holds a file open goes on writing to it wherever it has gone."""

@@ -15,6 +15,7 @@ from streams.inbox import checking
 from streams.inbox.checking import Contents
 from streams.inbox.filing import Filing
 from streams.inbox.folder import Inbox, Version
+from streams.inbox.pairing import is_double_sided
 from streams.inbox.state import InboxFile, InboxState, InboxStream, key_of, new_id, path_of
 from streams.service.lifecycle import in_thread
 
@@ -62,8 +63,13 @@ class Intake:
                 return await self._enter(name, version, copy, contents, earlier)
         except UnreadableError as error:
             may_be_scan = copy.exists() and checking.may_become_a_scan(copy)
-            if not self._must_wait(name, self._settings.give_up_seconds, str(error), may_be_scan):
-                self._give_up(name, str(error), earlier, may_be_scan)
+            if self._must_wait(name, self._settings.give_up_seconds, str(error), may_be_scan):
+                return None
+            if may_be_scan and is_double_sided(name):  # Its other side must not get a wrong match.
+                return await self._enter(
+                    name, version, copy, Contents(0, False, str(error)), earlier
+                )
+            self._give_up(name, str(error), earlier, may_be_scan)
         return None
 
     def _must_wait(self, name: Path, seconds: float, reason: str, may_be_scan: bool = True) -> bool:
@@ -113,6 +119,10 @@ class Intake:
         file = state.files[key]
         stream, old_copy = state.streams[file.stream], state.copy_of(file)
         has_grown = bool(file.digest) and file.pages < contents.pages
+        if file.is_unpaired and is_double_sided(name):  # Its pages get numbers once it is paired.
+            file.pairing, file.pages, file.sent = "waiting", contents.pages, contents.pages
+        elif file.is_unpaired:  # It was moved out of that subfolder.
+            file.pairing, file.pages, file.sent = None, 0, 0
         for index in range(file.pages, contents.pages):
             file.unsettled[index] = stream.pages = stream.pages + 1
         # A scanner that writes page by page gives no sign that it has finished.
@@ -150,6 +160,8 @@ class Intake:
             file.pages = file.sent = stream.pages = failed.pages
             file.unsettled = {index: index + 1 for index in sorted(failed.faults)}
             stream.closed = True
+        elif is_double_sided(name):
+            file.pairing, stream.closed = "waiting", True
         elif contents.pages == 1 and name.parent != Path():
             stream = InboxStream(name=key_of(name.parent) + "/", may_continue=True)
             file.stream = self._stream_named(stream.name) or file.stream

@@ -6,7 +6,7 @@ numbers, by which a worker counts them once.
 
 import asyncio
 import time
-from collections.abc import AsyncIterator, Iterable, Iterator
+from collections.abc import AsyncIterator, Iterable
 from itertools import groupby
 
 from pss_inference.encoding.pool import Pool
@@ -28,32 +28,40 @@ class Sender:
         self.progressed = time.monotonic()
 
     async def send(self, key: str) -> None:
-        """The pages of that file which have not yet gone out."""
+        """The pages of that file which have not yet gone out, with those of its other side."""
         file = self._state.files[key]
         stream = self._state.streams[file.stream]
         for namesake in self.open_namesakes(stream):
             await self.close(namesake)
         stream.closed = False
         self._state.save(key)
-        for pages in _runs(file, range(file.sent, file.pages)):
-            async for sent in self._send(file, pages, stream, stream.scan):
-                file.sent = sent
-                self._state.save(key)
+        files = self._state.unfinished()[file.stream] if file.pairing else {key: file}
+        for one, pages in _runs((one, range(one.sent, one.pages)) for one in files.values()):
+            if one.unsettled[pages[-1]] > stream.sent:
+                async for sent in self._send(one, pages, stream, stream.scan):
+                    if one.pairing:
+                        stream.sent = one.unsettled[sent - 1]
+                    else:
+                        one.sent = sent
+                    self._state.save(key)
+        if file.pairing:
+            for one in files.values():
+                one.sent = one.pages
+            self._state.save(*files)
 
     async def send_again(self, key: str, lost: Iterable[tuple[InboxFile, list[int]]]) -> None:
         """Each series of pages is a scan of its own, so that no document spans two of them."""
         stream, following = self._state.streams[key], 0
-        for file, indexes in lost:
-            for pages in _runs(file, indexes):
-                if file.unsettled[pages[0]] != following:
-                    await self.close(key)
-                    # By this, the deliverer knows the pages as those that it set aside.
-                    stream.resent.append(digest_of([stream.scan, *stream.resent][-1].encode()))
-                    stream.closed = False
-                    self._state.save(key)
-                async for _ in self._send(file, pages, stream, stream.resent[-1]):
-                    pass
-                following = file.unsettled[pages[-1]] + 1
+        for file, pages in _runs(lost):
+            if file.unsettled[pages[0]] != following:
+                await self.close(key)
+                # By this, the deliverer knows the pages as those that it set aside.
+                stream.resent.append(digest_of([stream.scan, *stream.resent][-1].encode()))
+                stream.closed = False
+                self._state.save(key)
+            async for _ in self._send(file, pages, stream, stream.resent[-1]):
+                pass
+            following = file.unsettled[pages[-1]] + 1
         await self.close(key)
 
     async def close(self, key: str, again: bool = False) -> None:
@@ -99,9 +107,15 @@ class Sender:
         return records or [Outgoing.failed("the page is no longer in its file")]
 
 
-def _runs(file: InboxFile, indexes: Iterable[int]) -> Iterator[range]:
-    """The series of those pages that follow one another both in the file and in its stream."""
-    counted = enumerate(indexes)
-    for _, run in groupby(counted, lambda at: (at[1] - at[0], file.unsettled[at[1]] - at[0])):
-        found = [index for _, index in run]
-        yield range(found[0], found[-1] + 1)
+def _runs(files: Iterable[tuple[InboxFile, Iterable[int]]]) -> list[tuple[InboxFile, range]]:
+    """The series of those pages that follow one another both in a file and in its stream.
+
+    They are in the stream's order, in which the two files of a pair take turns.
+    """
+    runs = []
+    for file, indexes in files:
+        places = [(i - n, file.unsettled[i] - n, i) for n, i in enumerate(sorted(indexes))]
+        for _, run in groupby(places, lambda place: place[:2]):
+            found = [index for *_, index in run]
+            runs.append((file, range(found[0], found[-1] + 1)))
+    return sorted(runs, key=lambda run: run[0].unsettled[run[1][0]])

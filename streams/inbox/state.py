@@ -32,6 +32,7 @@ class InboxStream(BaseModel):
     closed: bool = False
     may_continue: bool = False  # Its end is a guess, so its last document needs review.
     end: tuple[int, int] | None = None  # The partition and offset of the record that closed it.
+    sent: int = 0  # Of a pair's pages. The pair's files count as sent once all of these are.
 
     @property
     def is_folder(self) -> bool:
@@ -56,6 +57,12 @@ class InboxFile(BaseModel):
     may_grow: bool = False
     is_superseded: bool = False  # Its name has gone to another scan.
     moved: tuple[str, float] | None = None  # Where to, and when.
+    # For a file in `double-sided`. No page of it goes out unless it is paired.
+    pairing: Literal["waiting", "refused", "paired"] | None = None
+
+    @property
+    def is_unpaired(self) -> bool:
+        return self.pairing in ("waiting", "refused")
 
     @property
     def has_failed(self) -> bool:
@@ -104,10 +111,13 @@ class InboxState:
         return {path_of(one.name): key for key, one in self.files.items() if not one.is_superseded}
 
     def unfinished(self) -> dict[str, dict[str, InboxFile]]:
-        """The files that have not been moved, by their streams' keys and then by their own."""
+        """The files that have not been moved, by their streams' keys and then by their own.
+
+        One that waits to be paired is not among them.
+        """
         found: dict[str, dict[str, InboxFile]] = {}
         for key, file in self.files.items():
-            if not file.moved:
+            if not file.moved and file.pairing != "waiting":
                 found.setdefault(file.stream, {})[key] = file
         return found
 

@@ -19,7 +19,8 @@ def status(folder: Path, name: str | None) -> Iterator[tuple[str, str, str]]:
     present = {file.name for file in taken if not file.is_superseded}
     for file in taken:
         if _matches(name, path := path_of(file.name)):
-            yield str(path), "sent", reasons.get(file.name) or _progress(file)
+            where = "waiting" if file.is_unpaired else "sent"
+            yield str(path), where, reasons.get(file.name) or _progress(file)
     for path in Inbox(folder).look():
         if key_of(path) not in present and _matches(name, path):
             yield (
@@ -44,6 +45,8 @@ def retry(folder: Path, name: str | None) -> Iterator[str]:
 
 
 def _progress(file: InboxFile) -> str:
+    if file.is_unpaired:
+        return file.fault or "it is not yet paired with a scan of its other side"
     if file.sent < file.pages:
         return f"Kafka has {file.sent} of its {file.pages} pages"
     again = f"; lost pages were sent again (resends: {file.resends})" if file.resends else ""

@@ -1,4 +1,4 @@
-"""The watcher's round. A file goes from `intake` to `sender`, `audit` and `filing`."""
+"""The watcher's round. A file goes from `intake` to `pairing`, `sender`, `audit` and `filing`."""
 
 import asyncio
 import json
@@ -22,6 +22,7 @@ from streams.inbox.filing import Filing
 from streams.inbox.folder import Inbox
 from streams.inbox.intake import Intake, WatchSettings
 from streams.inbox.own_account import keep_account
+from streams.inbox.pairing import Pairing
 from streams.inbox.sender import Sender
 from streams.inbox.state import PROGRESS, UNKNOWN, InboxFile, InboxState, key_of, path_of
 from streams.inbox.status import WAITS
@@ -59,6 +60,7 @@ class Watcher:
         self._state = state = InboxState(inbox.folder / PROGRESS)
         self._filing = Filing(inbox, state, self.metrics, settings.give_up_seconds)
         self._intake = Intake(inbox, state, self._filing, pool, settings)
+        self._pairing = Pairing(inbox, state, settings.give_up_seconds)
         self._sender = Sender(state, publisher, pool, self.metrics)
         positions = partial(workers_positions, connection, cluster)
         self._audit = Audit(state, account, positions, self._sender, self._filing, self._troubles)
@@ -97,6 +99,7 @@ class Watcher:
         self._follow_renames()
         blocked = await self._take_files(names)
         await self._close_quiet_streams(blocked)
+        self._pair_files(blocked)
         if time.monotonic() - self._audited > _AUDIT_SECONDS:
             self._filing.forget_old()
             await self._audit.run_once()
@@ -153,6 +156,12 @@ class Watcher:
                 is_over = all(map(self._is_finished, unfinished.get(key, {}).values()))
             if is_over:
                 await self._sender.close(key)
+
+    def _pair_files(self, blocked: set[Path]) -> None:
+        """Only where every scan has been taken, since one that is missing would shift the pairs."""
+        for folder, keys in self._pairing.waiting().items():
+            if folder not in blocked and self._inbox.folder_quiet(folder) >= _FINISHED:
+                self._pairing.pair(keys, self._is_finished)
 
     def _is_finished(self, file: InboxFile) -> bool:
         name = path_of(file.name)

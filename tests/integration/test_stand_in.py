@@ -29,7 +29,7 @@ def assert_agrees(ours, real, key=""):
         assert isinstance(real, list)
         for pair in zip(ours, real, strict=True):
             assert_agrees(*pair)
-    elif key.startswith("date_") and ours and real:
+    elif key.startswith(("date_", "added")) and ours and real:
         assert datetime.fromisoformat(ours).tzinfo == datetime.fromisoformat(real).tzinfo
     else:
         assert ours == real, key

@@ -5,9 +5,12 @@ import time
 from concurrent.futures import Future
 from contextlib import contextmanager
 from types import SimpleNamespace
+from unittest.mock import patch
 
 from pss_inference.pdf.builder import PdfOptions
+from pss_inference.segmentation.corrections import correct
 from pss_inference.storage.files import write_whole
+from streams.delivery import pdf_builder
 from streams.delivery.deliverer import Deliverer
 from streams.delivery.settings import DeliverySettings
 from streams.delivery.status import status
@@ -24,6 +27,7 @@ class Delivering:
 
     def __init__(self, data, to, **options):
         self.data, self.expired = data, False
+        self.printed = {}  # The date and the title that a reading of any first page finds.
         self.settings = DeliverySettings(str(to), data, PdfOptions(), **options)
         self.restart()
 
@@ -39,9 +43,16 @@ class Delivering:
             raise ExpiredError
         return str(offset).encode()
 
-    def submit(self, work, files, pdf, options, time_scale):
-        write_whole(pdf, b" ".join(file[0].read_bytes() for file in files))
-        (done := Future()).set_result([])
+    def submit(self, work, *arguments, time_scale):
+        def write(files, pdf, options, heading):
+            write_whole(pdf, b" ".join(file[0].read_bytes() for file in files))
+            return []
+
+        def read(files, document, languages):
+            return document.model_copy(update=self.printed)
+
+        with patch.multiple(pdf_builder, write_with_heading=write, with_heading=read):
+            (done := Future()).set_result(work(*arguments))
         return done
 
     def take(self, *events):
@@ -59,6 +70,12 @@ class Delivering:
         for _ in range(tries):
             if not (jobs := self.queue.next_jobs(1)) or self.deliverer._attempt(jobs):
                 return
+
+    def edit(self, document, revision, **values):
+        """As a clerk who sets its date, title or type."""
+        edited = document.model_copy(update=values)
+        self.take(correct([edited], "accept", edited.pages[0].number, revision))
+        return edited
 
     def skip_waits(self):
         """As if the time had passed for which documents were postponed."""

@@ -22,6 +22,7 @@ _MODELS = {
 }
 _ACTIONS = {"GET": "view", "POST": "add", "PATCH": "change"}
 _LARGEST_PAGE = 3  # Far below the real one, so that tests turn pages.
+GUESSED_DATE = "2027-01-02"  # What it makes of a document that is uploaded without one.
 WORKER_LOST = "WorkerLostError", "Worker exited prematurely: signal 9 (SIGKILL) Job: 34."
 
 
@@ -78,6 +79,8 @@ class PaperlessServer:
         if method == "GET":
             return 200, self._listed(kind, rows, query)
         for row in (row for row in rows if str(row["id"]) == rest):
+            if body.get("created", "") is None:
+                return 400, {"created": ["This field may not be null."]}
             row.update(body)
             return 200, self._shown(kind, row)
         return 404, {"detail": "No Document matches the given query."}
@@ -165,6 +168,8 @@ class PaperlessServer:
             {
                 "id": number,
                 "title": form.get("title", name.removesuffix(".pdf")),
+                "created": form.get("created", GUESSED_DATE),
+                "added": _date(self.now()),
                 "tags": [int(form["tags"])] if "tags" in form else [],
                 "document_type": int(form["document_type"]) if "document_type" in form else None,
                 "original_file_name": name,
@@ -182,7 +187,7 @@ class PaperlessServer:
             return self._shown_task(row)
         shown = {"id": row["id"], "owner": row["owner"], "user_can_change": True}
         if kind == "documents":
-            own = "title", "tags", "document_type", "original_file_name"
+            own = "title", "created", "added", "tags", "document_type", "original_file_name"
             is_shared = row["is_shared"] and row["owner"] == self.user
             return shown | {key: row[key] for key in own} | {"is_shared_by_requester": is_shared}
         algorithm = row.get("matching_algorithm", 1)

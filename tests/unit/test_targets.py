@@ -48,7 +48,8 @@ def test_an_accept_changes_only_its_own_sidecar(tmp_path, reader):
     expected = json.loads(sidecar.read_text())
     assert expected["needs_review"]
     if reader == "idle":
-        expected |= {"needs_review": False, "review_pages": [], "revision": 1}
+        expected |= {"needs_review": False, "review_pages": [], "review_reasons": {}}
+        expected |= {"revision": 1}
     elif reader == "took it":
         expected = sidecar.unlink()
     else:
