@@ -101,6 +101,7 @@ def deliver(
     to: Annotated[str, option("to", _TARGET, metavar="DIR|URL")],
     kafka: options.KafkaOptions,
     output: options.OutputOptions,
+    filing: options.FilingOptions,
     metrics: options.MetricsOptions,
     paperless_token: Annotated[str | None, option("paperless-token")] = None,
     paperless_keep_owner: Annotated[
@@ -115,6 +116,7 @@ def deliver(
 ) -> None:
     """Send each completed document, as a PDF, to a folder or a DMS."""
     from pss_inference.pdf.builder import PdfOptions
+    from pss_inference.pdf.naming import NameTemplate
     from streams.delivery import deliverer
     from streams.delivery.settings import DeliverySettings
 
@@ -128,6 +130,8 @@ def deliver(
         paperless_token,
         webhook_secret,
         paperless_keep_owner,
+        NameTemplate(filing.name),
+        filing.filed,
     )
     run_service(deliverer.deliver(kafka.connection, settings, metrics.address))
 
@@ -196,6 +200,19 @@ def _mailroom(data: Path) -> "Mailroom":
     return Mailroom({**of_scans, "document": (documents, data)}, inbox)
 
 
+def _check_filing(filing: options.FilingOptions, inbox: Path, out: str) -> None:
+    """Before any service starts. The deliverer makes an archive that is the output folder."""
+    from pss_inference.pdf.naming import NameTemplate
+
+    NameTemplate(filing.name)
+    if filing.filed:
+        filed, scans = filing.filed.resolve(), inbox.resolve()
+        if not (filed.is_dir() or filed == Path(out).resolve()):
+            raise PssError(f"{filing.filed}: no such folder of filed documents")
+        if filed.is_relative_to(scans) or scans.is_relative_to(filed):
+            raise PssError("the inbox and the folder of filed documents must not hold each other")
+
+
 @app.command()
 @grouped
 def up(
@@ -203,6 +220,7 @@ def up(
     out: Annotated[str, option("out", _TARGET, metavar="DIR|URL")],
     segmentation: options.SegmentationOptions,
     output: options.OutputOptions,
+    filing: options.FilingOptions,
     watch_options: WatchOptions,
     access: AccessOptions,
     metrics_ports: MetricsPorts,
@@ -224,12 +242,14 @@ def up(
 
     read_manifest(segmentation.model)
     language_files(segmentation.languages)
+    _check_filing(filing, inbox, out)
     access.authorizer()
     if access.token:  # Other users can read a command line.
         os.environ["PSS_TOKEN"] = access.token
     data = options.data_folder(data)
     prepare_folders(inbox, out, data)
     models = LearntModels(data / MODELS, segmentation.model)
+    pdfs = [*as_arguments(output), *as_arguments(filing)]
     hold = ["--hold-doubtful"] if hold_doubtful else []
     listen = [] if review_port is None else [f"--port={review_port}"]
     listen += [f"--host={access.host}", *(f"--allow-host={one}" for one in access.allow_host or ())]
@@ -242,7 +262,7 @@ def up(
         own = {
             "serve": as_arguments(replace(segmentation, model=models.in_use())),
             "watch": [*as_arguments(watch_options), f"--journal={journal}", "--", str(inbox)],
-            "deliver": [f"--to={out}", f"--data={data}", *as_arguments(output), *hold],
+            "deliver": [f"--to={out}", f"--data={data}", *pdfs, *hold],
             "review": [f"--data={data}", *listen, "--supervised", *as_arguments(learn)],
         }
         return {name: [*metrics_ports.arguments(name), *own[name]] for name in own}

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 import typer
 
 from pss_inference.models import registry
+from pss_inference.pdf import DEFAULT_NAME
 from pss_inference.reading.settings import LANGUAGES
 from streams.kafka.names import DEFAULT_PREFIX, Names
 
@@ -124,6 +125,14 @@ class OutputOptions:
     searchable: Annotated[bool, option("searchable", "Add a text layer, by OCR.")] = False
     drop_blank: Annotated[bool, option("drop-blank", "Leave blank pages out.")] = False
     languages: Languages = LANGUAGES
+
+
+@dataclass(frozen=True)
+class FilingOptions:
+    """The options that say how a delivered document gets its name and its type."""
+
+    name: Name = DEFAULT_NAME
+    filed: Filed = None
 
 
 def _kafka(name: str, help: str | None = None, **settings: Any) -> Any:

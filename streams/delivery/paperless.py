@@ -17,6 +17,7 @@ log = logging.getLogger(__name__)
 REVIEW_TAG, REPLACED_TAG = "pss-review", "pss-replaced"
 _NEVER_MATCH = 0  # Or paperless would learn to give the tag by itself.
 _OWN_VALUES = "own "  # How a note begins that holds the values which paperless-ngx chose itself.
+_FIELDS = {"date": "created", "title": "title", "document_type": "document_type"}  # Its names.
 _NO_BRACES = str.maketrans("{}", "()")
 
 
@@ -30,18 +31,20 @@ def _title(one: OutgoingDocument | DocumentUpdate) -> str:
     return (one.metadata.title or PurePath(one.name).stem).translate(_NO_BRACES)[:128]
 
 
-def _own_values(update: DocumentUpdate, stored: Iterable[Any]) -> dict[str, dict[str, object]]:
-    """By id, what paperless-ngx had where pss gave no value. It is noted, for an undo."""
-    note = update.note or ""
-    own = json.loads(note.removeprefix(_OWN_VALUES)) if note.startswith(_OWN_VALUES) else {}
+def _own_values(
+    update: DocumentUpdate, stored: Iterable[Any], ours: Mapping[str, object]
+) -> dict[str, dict[str, object]]:
+    """By id, what paperless-ngx chose where pss gave no value. It is noted, for an undo."""
+    note, own = update.note or "", dict[str, dict[str, object]]()
+    if note.startswith(_OWN_VALUES):
+        own = json.loads(note.removeprefix(_OWN_VALUES))
+    unset = [_FIELDS[name] for name, had_value in update.changed.items() if not had_value]
     for document in stored:
-        values = own.setdefault(str(document["id"]), {})
-        for name, had_value in update.changed.items():
-            if name != "title" and not had_value:
-                key = "created" if name == "date" else name
-                values.setdefault(key, document[key])
+        # An upload that followed the correction has brought our value already.
+        chosen = {key: document[key] for key in unset if document[key] != ours.get(key)}
+        own[str(document["id"])] = chosen | own.get(str(document["id"]), {})
     update.remember(_OWN_VALUES + json.dumps(own))
-    return dict(own)
+    return own
 
 
 class Paperless(Target):
@@ -89,22 +92,21 @@ class Paperless(Target):
 
     def _set_metadata(self, update: DocumentUpdate) -> None:
         """Only the fields that the clerk has changed, so that edits made there to others stay."""
+        ours = {"title": _title(update), "created": update.details["date"], "document_type": None}
+        ours = {_FIELDS[name]: ours[_FIELDS[name]] for name in update.changed}
+        if kind := "document_type" in ours and update.metadata.document_type:
+            if types := self._types(kind):
+                ours["document_type"] = types[0]
+            else:
+                del ours["document_type"]
         stored = [*filter(None, map(self._api.document, map(int, update.receipt.split())))]
-        own = _own_values(update, stored)
-        date, kind = update.details["date"], update.metadata.document_type
-        types = self._types(kind) if kind and "document_type" in update.changed else []
-        for document in stored:
-            fields, earlier = dict[str, object](), own[str(document["id"])]
-            if "title" in update.changed:
-                fields["title"] = _title(update)
-            if "date" in update.changed:  # A document there cannot be without one.
-                fields["created"] = date or earlier.get("created") or document["added"][:10]
-            if "document_type" in update.changed and (types or not kind):
-                fields["document_type"] = types[0] if types else earlier.get("document_type")
-            if fields:
-                path = f"documents/{document['id']}/"
-                self._api.call("change_document", "PATCH", path, json=fields)
-        if "document_type" in update.changed and kind and not types:
+        own = _own_values(update, stored, ours)
+        for document in stored if ours else ():
+            # A document there cannot be without a date.
+            earlier = {"created": document["added"][:10]} | own[str(document["id"])]
+            fields = {key: value or earlier.get(key) for key, value in ours.items()}
+            self._api.call("change_document", "PATCH", f"documents/{document['id']}/", json=fields)
+        if kind and "document_type" not in ours:
             raise RefusedError("paperless-ngx has no such type that the token's user can see")
 
     def withdraw(self, document: str, receipt: str, note: str | None) -> None:

@@ -12,13 +12,15 @@ from standardwebhooks import Webhook
 
 from benchmarks import mailroom
 from pss_inference.encoding.pool import Pool
+from pss_inference.storage.files import write_whole
 from streams.delivery.status import status
 from streams.kafka.fetcher import PageFetcher
 from streams.kafka.spool import SPOOL, PageSpool
 from tests.support.commands import of_type, pss, wait_for
 from tests.support.dms import TOKEN, running_dms
-from tests.support.files import pdf_of
+from tests.support.files import pdf_of, rendered
 from tests.support.mailroom import PICTURES, Mailroom
+from tests.support.paperless import GUESSED_DATE
 from training.synthetic.tiff import write_group4
 
 
@@ -76,14 +78,25 @@ def test_paperless_is_waited_out_and_gets_each_document_once(decided, tmp_path):
             assert 'cause="refused"} 1.0' in deliverer.get("/metrics")
         dms.permissions.remove("view_tag")
         assert "lacks view_tag" in pss("deliver", *bus.options, *target, env=env, status=1).stderr
-    stored = {one["title"] + ".pdf": one for one in dms.documents}
+    stored = {one["original_file_name"].rpartition("_")[0] + ".pdf": one for one in dms.documents}
     assert len(stored) == len(dms.documents) == len(expected)
-    for name in expected.keys() - {"stack-00001.pdf"}:
-        assert stored[name]["checksum"] == hashlib.sha256(expected[name]).hexdigest()
+    assert expected.keys() - stored.keys() == {"stack-00001.pdf"}
+    assert any(one["created"] != GUESSED_DATE for one in stored.values())
+    assert any(f"{one['title']}.pdf" != name for name, one in stored.items())
     assert stored["_late-00003.pdf"]["tags"] == [1] and dms.tags[0]["name"] == "pss-review"
     (aside,) = tmp_path.glob("deliver-*/set-aside/*")
     assert "413" in (aside / "reason.json").read_text()
-    assert (aside / "document.pdf").read_bytes() == expected["stack-00001.pdf"]
+    assert rendered((aside / "document.pdf").read_bytes()) == rendered(expected["stack-00001.pdf"])
+
+
+@pytest.mark.parametrize(
+    ("option", "error"),
+    [("--name={typo}", "the fields are"), ("--filed=x", "no such folder"), ("--filed=.", "hold")],
+)
+def test_up_refuses_bad_filing_before_it_starts_anything(tmp_path, option, error):
+    folders = "--inbox=scans", "--out=out", "--data=data"
+    assert error in pss("up", *folders, option, cwd=tmp_path, status=1).stderr
+    assert not [*tmp_path.iterdir()]
 
 
 def test_a_webhook_is_signed(decided, tmp_path):
@@ -98,6 +111,26 @@ def test_a_webhook_is_signed(decided, tmp_path):
         fields = Webhook("s3cret").verify(body, headers)
         received[fields["file_name"]] = base64.b64decode(fields["pdf"])
     assert expected.items() <= received.items()
+
+
+def test_names_and_types_come_from_an_archive_that_is_the_output_and_grows(decided, tmp_path):
+    """It adds an event to the shared bus, so it is the last test that uses that."""
+    (earlier, expected), out = decided, tmp_path / "out"
+    for kind, name in (("first", min(expected)), ("last", max(expected))):
+        write_whole(out / kind / "filed.pdf", expected[name])
+    name = "--name", "{type}/{page} {date} {title}"
+    command = "deliver", "--to", out, "--filed", out, "--data", tmp_path / "data", *name
+    with earlier.service(*command) as deliverer:
+        wait_for(lambda: count(deliverer, "documents_delivered") == len(expected) + 1)
+        (first,) = out.glob("first/00001 *.pdf")
+        assert [*out.glob(f"last/{max(expected)[6:11]} *.pdf")]
+        details = json.loads(first.with_suffix(".json").read_text())
+        assert first.stem.startswith(f"00001 {details['date']} {details['title'][:5]}")
+        (out / "first").rename(out / "renamed")
+        event = next(one for one in earlier.events() if one["type"] == "pss.document.completed")
+        earlier.send_events([event | {"id": "again", "data": event["data"] | {"document": "a"}}])
+        wait_for(lambda: count(deliverer, "documents_delivered") == len(expected) + 2)
+    assert len([*out.glob("renamed/00001 *.pdf")]) == 2 and not (out / "first").exists()
 
 
 def test_an_expired_page_is_a_loud_error_and_never_a_short_pdf(bus, sample, pages, tmp_path):

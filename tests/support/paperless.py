@@ -40,7 +40,7 @@ class PaperlessServer:
     def __init__(self, major=3):
         self.major, self.user, self.permissions = major, USER, set(PERMISSIONS)
         self.documents, self.tasks, self.tags, self.document_types = [], [], [], []
-        self.fates, self.refused = [], []  # The latter are titles that a proxy finds too large.
+        self.fates, self.refused = [], []  # The latter are names that a proxy finds too large.
         self.task_numbers, self.document_numbers = count(1), count(1)
         self.polls_move_tasks, self.clock_ahead = True, timedelta()
 
@@ -124,9 +124,9 @@ class PaperlessServer:
     def _upload(self, form):
         if not form:
             return 400, {"document": ["No file was submitted."]}
-        if form.get("title") in self.refused:
-            return 413, "too large"
         name, pdf = form.pop("document")
+        if name.rpartition("_")[0] in self.refused:
+            return 413, "too large"
         fate = self.fates.pop(0) if self.fates else "stored"
         return 200, self._new_task(name, self.checksum(pdf), form, fate)["task_id"]
 
