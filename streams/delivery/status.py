@@ -35,6 +35,8 @@ def status(data: Path, name: str | None) -> Iterator[tuple[str, str, str]]:
         with closing(open_journal(folder / JOURNAL)) as journal:
             for row in journal.execute(query):
                 document, default, state, reason, receipt, revision, again, pdf = row
+                if receipt and receipt.endswith(".pdf"):  # A folder may have added a suffix.
+                    pdf = receipt
                 where, why = _STATES[state]
                 is_finished = state in ("delivered", "gone", "aside")
                 if again:

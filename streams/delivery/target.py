@@ -97,9 +97,10 @@ class DocumentUpdate:
 def _described(one: OutgoingDocument | DocumentUpdate) -> dict[str, Any]:
     """A field that a correction can empty is always there, so that it replaces the old value."""
     suggestion = {"suggested_type", "confidence", "rescan_of"}
+    internal = {"source", "digests", "scan", "left_out", "described"}
     return {
         "review_reasons": {},
-        **one.document.model_dump(mode="json", exclude={"source", "digests", "scan", "left_out"}),
+        **one.document.model_dump(mode="json", exclude=internal),
         **one.metadata.model_dump(mode="json"),
         "classified": one.classified and one.classified.model_dump(include=suggestion),
     }

@@ -83,6 +83,7 @@ def test_a_move_overwrites_nothing_and_a_later_split_finds_the_file(filed, out):
     edited = filed.edit(LETTER, 1, title="Rent")
     filed.work()
     assert files(out) == ["bills/2021-03-25 Rent.pdf", *pair("bills/2021-03-25 Rent_2")]
+    assert [row[0] for row in status(filed.data, "s.pdf")] == ["bills/2021-03-25 Rent_2.pdf"]
     filed.take(correct([edited], "split", 2, 2))
     filed.work()
     assert sorted(pdf.read_text() for pdf in out.glob("[!.]*/*.pdf")) == ["0", "1", "another"]
