@@ -1,5 +1,6 @@
-"""paperless-ngx as the target: the tags, the type and the owner that a document has there."""
+"""paperless-ngx as the target: the metadata, the tags and the owner that a document has there."""
 
+import json
 import logging
 from collections.abc import Iterable, Mapping
 from functools import cache
@@ -15,6 +16,9 @@ log = logging.getLogger(__name__)
 
 REVIEW_TAG, REPLACED_TAG = "pss-review", "pss-replaced"
 _NEVER_MATCH = 0  # Or paperless would learn to give the tag by itself.
+_OWN_VALUES = "own "  # How a note begins that holds the values which paperless-ngx chose itself.
+_FIELDS = {"date": "created", "title": "title", "document_type": "document_type"}  # Its names.
+_NO_BRACES = str.maketrans("{}", "()")
 
 
 def _live_tags(document: DocumentCompleted) -> dict[str, bool]:
@@ -22,8 +26,31 @@ def _live_tags(document: DocumentCompleted) -> dict[str, bool]:
     return {REVIEW_TAG: document.needs_review, REPLACED_TAG: False}
 
 
+def _title(one: OutgoingDocument | DocumentUpdate) -> str:
+    """paperless-ngx runs an upload's title as a template, in which braces hold code."""
+    return (one.metadata.title or PurePath(one.name).stem).translate(_NO_BRACES)[:128]
+
+
+def _own_values(
+    update: DocumentUpdate, stored: Iterable[Any], ours: Mapping[str, object]
+) -> dict[str, dict[str, object]]:
+    """By id, what paperless-ngx chose where pss gave no value. It is noted, for an undo."""
+    note, own = update.note or "", dict[str, dict[str, object]]()
+    if note.startswith(_OWN_VALUES):
+        own = json.loads(note.removeprefix(_OWN_VALUES))
+    unset = [_FIELDS[name] for name, had_value in update.changed.items() if not had_value]
+    for document in stored:
+        # An upload that followed the correction has brought our value already.
+        chosen = {key: document[key] for key in unset if document[key] != ours.get(key)}
+        own[str(document["id"])] = chosen | own.get(str(document["id"]), {})
+    update.remember(_OWN_VALUES + json.dumps(own))
+    return own
+
+
 class Paperless(Target):
     """A paperless-ngx server. A receipt is the ids of the documents that it made of a PDF."""
+
+    needs_heading = True
 
     def __init__(self, url: str, token: str, keep_owner: bool = False) -> None:
         self._api, self._keep_owner = PaperlessApi(url, token), keep_owner
@@ -59,16 +86,39 @@ class Paperless(Target):
 
     def update(self, update: DocumentUpdate) -> str:
         self._retag_all(update.receipt, _live_tags(update.document))
+        if update.changed:
+            self._set_metadata(update)
         return update.receipt
 
-    def withdraw(self, document: str, receipt: str) -> None:
+    def _set_metadata(self, update: DocumentUpdate) -> None:
+        """Only the fields that the clerk has changed, so that edits made there to others stay."""
+        ours = {"title": _title(update), "created": update.details["date"], "document_type": None}
+        ours = {_FIELDS[name]: ours[_FIELDS[name]] for name in update.changed}
+        if kind := "document_type" in ours and update.metadata.document_type:
+            if types := self._types(kind):
+                ours["document_type"] = types[0]
+            else:
+                del ours["document_type"]
+        stored = [*filter(None, map(self._api.document, map(int, update.receipt.split())))]
+        own = _own_values(update, stored, ours)
+        for document in stored if ours else ():
+            # A document there cannot be without a date.
+            earlier = {"created": document["added"][:10]} | own[str(document["id"])]
+            fields = {key: value or earlier.get(key) for key, value in ours.items()}
+            self._api.call("change_document", "PATCH", f"documents/{document['id']}/", json=fields)
+        if kind and "document_type" not in ours:
+            raise RefusedError("paperless-ngx has no such type that the token's user can see")
+
+    def withdraw(self, document: str, receipt: str, note: str | None) -> None:
         self._retag_all(receipt, {REVIEW_TAG: False, REPLACED_TAG: True})
 
     def _upload_fields(self, outgoing: OutgoingDocument) -> dict[str, Any]:
-        fields: dict[str, Any] = {"title": PurePath(outgoing.name).stem[:128]}
+        fields: dict[str, Any] = {"title": _title(outgoing)}
+        if date := outgoing.metadata.date:
+            fields["created"] = date.isoformat()
         if outgoing.document.needs_review:
             fields["tags"] = self._tag(REVIEW_TAG)["id"]
-        if outgoing.classified and (name := outgoing.classified.suggested_type):
+        if name := outgoing.metadata.document_type:
             fields["document_type"] = self._types(name)[:1]
         return fields
 
