@@ -52,6 +52,8 @@ class Indexer:
         with self._store.writing():
             for name in set(correction.replaces) - {one.document for one in correction.documents}:
                 self._store.remove(name)
+            for document in correction.documents:
+                self._store.set_type(document.document, document.document_type)
         for document in correction.documents:
             await self._index(document)
 
@@ -68,7 +70,7 @@ class Indexer:
         await self._publisher.send_event(parse_event(self._database.value(stored, name)))
 
     async def _summary(self, document: DocumentCompleted) -> Summary:
-        places, pages = document.source.pages, []
+        places, pages = [page.source for page in document.pages], []
         for first in range(0, len(places), _PAGES_AT_ONCE):
             futures = []
             for offset, index in places[first : first + _PAGES_AT_ONCE]:
@@ -88,7 +90,7 @@ class Indexer:
         )
         with self._store.writing():
             if summary:
-                self._store.add(document.document, None, "", summary)
+                self._store.add(document.document, document.document_type, "", summary)
             row = document.document, event.to_json()
             self._database.execute("INSERT INTO handled VALUES (?, ?)", row)
 

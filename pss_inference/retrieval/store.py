@@ -125,6 +125,11 @@ class IndexStore:
         self._holders[summary.body["bucket"]] += 1
         self.total += 1
 
+    def set_type(self, name: str, kind: str | None) -> None:
+        """While `writing`. The document is added again, so that readers see the change."""
+        if (old := self.named(name)) and old.type != kind:
+            self.add(name, kind, old.digest, self.with_pages(old))
+
     def remove(self, name: str) -> bool:
         """While `writing`."""
         if old := self.named(name):

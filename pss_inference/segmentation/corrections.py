@@ -1,24 +1,21 @@
 """A clerk's verdict on a cut, as the documents that it replaces and those that follow from it."""
 
-import uuid
-from collections.abc import Collection, Sequence
-from typing import Literal, NamedTuple
+from typing import Literal
 
 from pss_inference.errors import PssError
 from pss_inference.filing.sheets import FIRST_MISSING, LAST_MISSING
-from pss_inference.page_data import Extra
-from pss_inference.segmentation import extras, reasons
-from pss_inference.segmentation.documents import MAX_DOCUMENT, Page
-from pss_inference.segmentation.events import DocumentCompleted, DocumentCorrected
+from pss_inference.segmentation import extras
+from pss_inference.segmentation.events import NO_DETAILS, DocumentCompleted, DocumentCorrected
+from pss_inference.segmentation.replacements import (
+    Documents,
+    as_event,
+    holder_of,
+    made_from,
+    numbers,
+)
 
 Verdict = Literal["split", "join", "accept"]
-Documents = Sequence[DocumentCompleted]
-
-
-class _Replacement(NamedTuple):
-    action: Verdict | Literal["undo"]
-    old: Documents
-    new: Documents
+_Replacement = tuple[Verdict, Documents, Documents]  # The old documents, and then the new.
 
 
 def correct(documents: Documents, verdict: Verdict, page: int, revision: int) -> DocumentCorrected:
@@ -26,7 +23,7 @@ def correct(documents: Documents, verdict: Verdict, page: int, revision: int) ->
 
     A verdict that the documents already follow accepts them as they are.
     """
-    holder = next((document for document in documents if document.page(page)), None)
+    holder = holder_of(documents, page)
     is_cut = holder is not None and holder.pages[0].number == page
     if holder and verdict == "split" and not is_cut:
         replacement = _split(holder, page)
@@ -34,14 +31,18 @@ def correct(documents: Documents, verdict: Verdict, page: int, revision: int) ->
         replacement = _join(documents[: documents.index(holder)], holder, page)
     else:
         replacement = _accept(documents, holder, page)
-    return _as_event(replacement, page, revision)
+    return as_event(*replacement, page, revision)
 
 
-def undo(documents: Documents, page: int, before: Documents, revision: int) -> DocumentCorrected:
+def undo(
+    documents: Documents, page: int, before: Documents, revision: int, was_restored: bool = False
+) -> DocumentCorrected:
     """Take back the latest correction still in force, which replaced `before`."""
-    numbers = {one.number for document in before for one in document.pages}
-    current = [document for document in documents if document.pages[0].number in numbers]
-    return _as_event(_Replacement("undo", current, before), page, revision)
+    touched = {one.number for document in before for one in document.pages}
+    if was_restored:  # None of those held the page.
+        touched.add(page)
+    current = [document for document in documents if document.pages[0].number in touched]
+    return as_event("undo", current, before, page, revision)
 
 
 def is_from_correction(document: DocumentCompleted) -> bool:
@@ -49,25 +50,26 @@ def is_from_correction(document: DocumentCompleted) -> bool:
 
 
 def _split(document: DocumentCompleted, page: int) -> _Replacement:
-    pages, doubts = document.pages, document.review_pages
-    cut = [one.number for one in pages].index(page)
+    pages, held = document.pages, numbers(document.pages)
+    cut = held.index(page)
+    # A doubt about a page that the document does not hold goes by its number.
+    doubts = {*document.review_pages} - {page}
+    early = {one for one in doubts if (one in held[:cut] if one in held else one < page)}
     before, after = extras.divided(document.source.extras, page)
-    first = _made_from([document], pages[:cut], [one for one in doubts if one < page], before)
-    second = _made_from([document], pages[cut:], [one for one in doubts if one > page], after)
-    return _Replacement("split", [document], [first, second])
+    first = made_from([document], pages[:cut], early, before)
+    rest = document.model_copy(update=NO_DETAILS) if document.described else document
+    second = made_from([rest], pages[cut:], doubts - early, after)
+    return "split", [document], [first, second]
 
 
 def _join(earlier: Documents, second: DocumentCompleted, page: int) -> _Replacement:
     if not earlier:
         raise PssError("the first page has nothing to be joined to")
-    first = earlier[-1]
-    pages = first.pages + second.pages
-    if pages[-1].number - pages[0].number >= MAX_DOCUMENT:
-        raise PssError(f"a document cannot span more than {MAX_DOCUMENT:,} pages")
-    first, second = _without(first, LAST_MISSING), _without(second, FIRST_MISSING)
+    first, second = _without(earlier[-1], LAST_MISSING), _without(second, FIRST_MISSING)
     doubts = {*first.review_pages, *second.review_pages} - {page}
-    both = [*dict.fromkeys(first.source.extras + second.source.extras)]
-    return _Replacement("join", [first, second], [_made_from([first, second], pages, doubts, both)])
+    both = first.source.extras + second.source.extras
+    old = [second, first] if second.described and not first.described else [first, second]
+    return "join", [first, second], [made_from(old, first.pages + second.pages, doubts, both)]
 
 
 def _without(document: DocumentCompleted, reason: str) -> DocumentCompleted:
@@ -78,42 +80,6 @@ def _without(document: DocumentCompleted, reason: str) -> DocumentCompleted:
     }
     marked = tuple(page for page in document.review_pages if left.get(page) != ())
     return document.model_copy(update={"review_pages": marked, "review_reasons": left})
-
-
-def _made_from(
-    old: Documents, pages: Sequence[Page], doubts: Collection[int], own: Sequence[Extra]
-) -> DocumentCompleted:
-    """What the correction itself costs, such as a signature, needs review in its turn."""
-    known = {
-        extra
-        for document in old
-        for extra in extras.doubts(document.source.extras, _numbers(document.pages))
-    }
-    found = extras.doubts(own, _numbers(pages))
-    new = {extra: page for extra, page in found.items() if extra not in known}
-    why: reasons.Reasons = {}
-    for page, given in (pair for document in old for pair in document.review_reasons.items()):
-        why = reasons.added(why, page, *given) if page in doubts else why
-    for extra, page in new.items():
-        why = reasons.added(why, page, reasons.of_extra(extra))
-    digests = {offset: one for document in old for offset, one in document.digests.items()}
-    changes = {"digests": digests, "review_reasons": why} | _heading(old, pages)
-    return old[0].model_copy(update=changes).with_pages(pages, {*doubts, *new.values()}, own)
-
-
-def _heading(old: Documents, pages: Sequence[Page]) -> dict[str, object]:
-    """A date and a title stay with the page that they were read on."""
-    first = _first_print(pages)
-    same = next((one for one in old if _first_print(one.pages) == first), None)
-    return {"date": same and same.date, "title": same and same.title}
-
-
-def _first_print(pages: Sequence[Page]) -> Page | None:
-    return next((page for page in pages if not page.blank), None)
-
-
-def _numbers(pages: Sequence[Page]) -> list[int]:
-    return [page.number for page in pages]
 
 
 def _accept(documents: Documents, holder: DocumentCompleted | None, page: int) -> _Replacement:
@@ -129,27 +95,4 @@ def _accept(documents: Documents, holder: DocumentCompleted | None, page: int) -
         why = {doubt: own for doubt, own in document.review_reasons.items() if doubt != page}
         changes = {"review_pages": left, "review_reasons": why, "needs_review": bool(left)}
         settled.append(document.model_copy(update=changes))
-    return _Replacement("accept", involved, settled)
-
-
-def _as_event(replacement: _Replacement, page: int, revision: int) -> DocumentCorrected:
-    """A document keeps its id exactly if its list of pages is unchanged.
-
-    Any other gets an id that was never used, even if an undo brings back an earlier list: targets
-    drop an id that they have seen. Two servers may try one revision at once, hence the random part.
-    """
-    action, old, new = replacement
-    name = f"{old[0].stream_id}-c{revision}-{uuid.uuid4().hex[:6]}"
-    ids = {document.pages: document.document for document in old}
-    return DocumentCorrected(
-        **old[0].model_dump(include={"stream", "stream_id", "continues"}),
-        correction=name,
-        revision=revision,
-        action=action,
-        page=page,
-        replaces=tuple(document.document for document in old),
-        documents=tuple(
-            document.model_copy(update={"document": ids.get(document.pages, f"{name}-d{number}")})
-            for number, document in enumerate(new, 1)
-        ),
-    )
+    return "accept", involved, settled

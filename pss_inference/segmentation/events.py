@@ -13,11 +13,15 @@ from pss_inference.segmentation.documents import Page, Place
 from pss_inference.segmentation.extras import LeftOut, concerning, left_out
 
 CloseReason = Literal["end", "idle"]
+Action = Literal[
+    "split", "join", "accept", "rotate", "remove", "restore", "move", "describe", "undo"
+]
+NO_DETAILS = {"date": None, "title": None, "document_type": None, "described": False}
 # Ids name files, so one that came from the bus must not be able to hold a path.
 Id = Annotated[str, Field(pattern=r"^[\w-]{0,80}$")]
 
 
-def _is_empty(value: Collection[object]) -> bool:
+def _is_empty(value: object) -> bool:
     return not value
 
 
@@ -36,13 +40,28 @@ class Position(BaseModel, frozen=True):
         return cls(offset=place[0], index=place[1])
 
 
+class PageSource(Position, frozen=True):
+    """Where a page lies that is in no document."""
+
+    partition: int
+    digest: str | None = Field(
+        default=None, description="As in a document's digests", exclude_if=_is_none
+    )
+
+    @classmethod
+    def at(cls, partition: int, place: Place, digest: str | None = None) -> Self:
+        return cls(partition=partition, offset=place[0], index=place[1], digest=digest)
+
+
 class Source(BaseModel, frozen=True):
     """Where a document's pages lie."""
 
     partition: int
     first: Position
     last: Position
-    pages: tuple[Place, ...] = Field(description="The offset and index of each page that it holds")
+    pages: tuple[Place, ...] = Field(
+        description="The offset and index of each page that it holds, by rising number"
+    )
     extras: tuple[Extra, ...] = Field(
         default=(), description="What came with the pages", exclude_if=_is_empty
     )
@@ -140,7 +159,17 @@ class DocumentCompleted(DocumentEvent, frozen=True):
     document_type: str | None = Field(
         default=None, description="The type that a clerk gave it", exclude_if=_is_none
     )
+    described: bool = Field(
+        default=False,
+        description="A clerk has set its date, title and type, and left empty any that it lacks",
+        exclude_if=_is_empty,
+    )
     omitted: tuple[int, ...] = Field(description="Pages in its range that it does not hold")
+    order: tuple[int, ...] = Field(
+        default=(),
+        description="The pages that it holds, if a clerk has put them in another order",
+        exclude_if=_is_empty,
+    )
     blank: tuple[int, ...]
     turned: dict[int, int] = Field(description="Page to the clockwise degrees that right it")
     left_out: tuple[LeftOut, ...] = Field(
@@ -158,17 +187,28 @@ class DocumentCompleted(DocumentEvent, frozen=True):
         omitted = {page for page in self.omitted if self.first_page <= page <= self.last_page}
         if not 0 < len(self.source.pages) == self.last_page + 1 - self.first_page - len(omitted):
             raise ValueError("source.pages must have an entry for each page that it holds")
+        if self.order and sorted(self.order) != self._rising:
+            raise ValueError("order must name each page that it holds once")
         return self
+
+    @property
+    def _rising(self) -> list[int]:
+        omitted = set(self.omitted)
+        return [page for page in range(self.first_page, self.last_page + 1) if page not in omitted]
 
     @property
     def pages(self) -> tuple[Page, ...]:
         """The pages that it holds, in order. Two documents are the same if these are."""
-        omitted, blank = set(self.omitted), set(self.blank)
-        held = (page for page in range(self.first_page, self.last_page + 1) if page not in omitted)
+        sources, blank = dict(zip(self._rising, self.source.pages, strict=True)), set(self.blank)
         return tuple(
-            Page(number, source, self.turned.get(number, 0), number in blank)
-            for number, source in zip(held, self.source.pages, strict=True)
+            Page(number, sources[number], self.turned.get(number, 0), number in blank)
+            for number in self.order or sources
         )
+
+    @property
+    def details(self) -> dict[str, Any]:
+        """The fields that a clerk can set without changing its pages or its id."""
+        return {name: getattr(self, name) for name in NO_DETAILS}
 
     def page(self, number: int) -> Page | None:
         """The page with that number in the stream, if the document holds it."""
@@ -194,7 +234,7 @@ def document_fields(
     pages: Sequence[Page],
     review_pages: Sequence[int],
     partition: int,
-    extras: Sequence[Extra],
+    extras: Sequence[Extra] = (),
     ends: tuple[Page, Page] | None = None,
 ) -> dict[str, Any]:
     """A list of pages as the fields of `DocumentCompleted`, whose `pages` gives it back.
@@ -202,7 +242,8 @@ def document_fields(
     `ends` are the first and last page of the range, if those are not among the pages held.
     """
     numbers = [page.number for page in pages]
-    (first, last), held = ends or (pages[0], pages[-1]), set(numbers)
+    rising, held = sorted(pages), set(numbers)
+    first, last = ends or (rising[0], rising[-1])
     extras = concerning(extras, numbers)
     return {
         "first_page": first.number,
@@ -210,26 +251,27 @@ def document_fields(
         "needs_review": bool(review_pages),
         "review_pages": tuple(review_pages),
         "omitted": tuple(n for n in range(first.number, last.number + 1) if n not in held),
-        "blank": tuple(page.number for page in pages if page.blank),
+        "order": () if rising == [*pages] else tuple(numbers),
+        "blank": tuple(page.number for page in rising if page.blank),
         "turned": {page.number: page.rotation for page in pages if page.rotation},
         "left_out": left_out(extras, numbers),
         "source": Source(
             partition=partition,
             first=Position.of(first.source),
             last=Position.of(last.source),
-            pages=tuple(page.source for page in pages),
+            pages=tuple(page.source for page in rising),
             extras=extras,
         ),
     }
 
 
 class DocumentCorrected(Event, frozen=True):
-    """A clerk changed or confirmed a cut. Only the first event of each revision counts."""
+    """A clerk changed or confirmed documents. Only the first event of each revision counts."""
 
     type = "pss.document.corrected"
     correction: Id
     revision: int = Field(description="Counts the stream's corrections, from 1")
-    action: Literal["split", "join", "accept", "undo"]
+    action: Action
     page: int
     replaces: tuple[Id, ...]
     documents: tuple[DocumentCompleted, ...] = Field(
@@ -254,6 +296,7 @@ class PageSkipped(PageEvent, frozen=True):
     """A separator sheet, or its blank back."""
 
     type = "pss.page.skipped"
+    source: PageSource | None = Field(default=None, exclude_if=_is_none)
 
 
 class PageRejected(PageEvent, frozen=True):

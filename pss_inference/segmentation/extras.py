@@ -11,7 +11,7 @@ from pydantic import BaseModel, Field
 
 from pss_inference.page_data import Extra
 
-Held = Sequence[int]  # The numbers of a document's pages, in order.
+Held = Sequence[int]  # The numbers of a document's pages, in its order, which need not rise.
 
 SEALS = ("signature", "xfa")  # A file that has one comes out unchanged, or else loses it.
 _NOTES = ("member", "page")  # These lay beside the pages, and were never meant for a PDF.
@@ -48,13 +48,19 @@ def is_between_files(extras: Iterable[Extra], page: int) -> bool:
 
 def concerning(extras: Iterable[Extra], held: Held) -> tuple[Extra, ...]:
     """Without those of files that the document has no page of."""
-    return tuple(one for one in extras if one.kind in _NOTES or _first_held(one, held))
+    rising = sorted(held)
+    return tuple(one for one in extras if one.kind in _NOTES or _first_held(one, rising))
+
+
+def of_files(extras: Iterable[Extra]) -> list[Extra]:
+    """Those that go wherever a page of their file goes."""
+    return [one for one in extras if one.kind not in _NOTES]
 
 
 def divided(extras: Sequence[Extra], page: int) -> tuple[list[Extra], list[Extra]]:
-    """Those for the pages before that one, and those for the rest."""
-    before = [extra for extra in extras if extra.pages[0] < page]
-    return before, [extra for extra in extras if extra.pages[1] >= page]
+    """For the two parts of a document that is cut before that page. Each note goes to one."""
+    before = [one for one in extras if one.kind not in _NOTES or one.pages[0] < page]
+    return before, [one for one in extras if one.kind not in _NOTES or one.pages[1] >= page]
 
 
 def is_kept(extra: Extra, held: Held) -> bool:
@@ -62,8 +68,8 @@ def is_kept(extra: Extra, held: Held) -> bool:
         return False
     first, last = extra.needs
     if extra.kind in (*SEALS, "tags"):
-        return (held[0], held[-1], len(held)) == (first, last, last + 1 - first)
-    return held[0] <= first and last <= held[-1]
+        return len(held) == last + 1 - first and [*held] == [*range(first, last + 1)]
+    return min(held) <= first and last <= max(held)
 
 
 def left_out(extras: Iterable[Extra], held: Held = ()) -> tuple[LeftOut, ...]:
@@ -84,19 +90,20 @@ def _doubt(extra: Extra, held: Held) -> int | None:
     if extra.kind in (*_NOTES, "tags"):
         return None
     if extra.needs is None:
-        return _first_held(extra, held)
+        return _first_held(extra, sorted(held))
     # Attachments that stay with a cut file's first document may belong to another.
     first, last = extra.pages if extra.kind == "attachments" else extra.needs
-    if first < held[0]:
-        return held[0]
-    if last > held[-1]:
-        return held[-1] + 1
+    lowest, highest = min(held), max(held)
+    if first < lowest:
+        return lowest
+    if last > highest:
+        return highest + 1
     if is_kept(extra, held):
         return None
-    # The document has pages of other files too, or lacks one in the middle.
-    return last + 1 if first == held[0] and last < held[-1] else first
+    # The document has pages of other files too, lacks one in the middle, or has another order.
+    return last + 1 if first == lowest and last < highest else first
 
 
-def _first_held(extra: Extra, held: Held) -> int | None:
-    at = bisect_left(held, extra.pages[0])
-    return held[at] if at < len(held) and held[at] <= extra.pages[1] else None
+def _first_held(extra: Extra, rising: Held) -> int | None:
+    at = bisect_left(rising, extra.pages[0])
+    return rising[at] if at < len(rising) and rising[at] <= extra.pages[1] else None

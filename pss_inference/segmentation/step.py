@@ -27,6 +27,7 @@ from pss_inference.segmentation.events import (
     Event,
     PageRejected,
     PageSkipped,
+    PageSource,
     PageUnanalysed,
     StreamClosed,
     digests_at,
@@ -95,7 +96,7 @@ def step(
     """
     change, number = _Change(state), number or state.last_page + 1
     change.extras = [extra.shifted(number) for extra in extras]
-    change.take(model, page, Page(number, source))
+    change.take(model, page, Page(number, source), digest)
     if digest:
         after = change.state
         held = [one.source for one in after.document.pages] if after.document else []
@@ -136,14 +137,16 @@ class _Change:
         names = self.state.model_dump(include={"stream", "stream_id", "continues", "scan"})
         self.events.append(kind.model_validate(names | data))
 
-    def take(self, model: BoundaryModel, content: EncodedPage, page: Page) -> None:
+    def take(
+        self, model: BoundaryModel, content: EncodedPage, page: Page, digest: str | None
+    ) -> None:
         state = self.state
         is_next = page.number == state.last_page + 1
         is_back = state.after_separator and isinstance(content, Blank) and is_next
         self.advance_to(page.number)
         state.after_separator = isinstance(content, Separator)
         if isinstance(content, Separator) or is_back:
-            self.skip(page, "back of a separator sheet" if is_back else "separator sheet")
+            self.skip(page, "back of a separator sheet" if is_back else "separator sheet", digest)
             return
         if isinstance(content, Features):
             if content.has_separator_code:
@@ -183,13 +186,14 @@ class _Change:
         if self.state.document and self.state.document.id:
             self.complete()
 
-    def skip(self, page: Page, reason: str) -> None:
+    def skip(self, page: Page, reason: str, digest: str | None) -> None:
         self.end_at_separator()
-        self.leave_out(PageSkipped, page, reason)
+        source = PageSource.at(self.state.partition, page.source, digest)
+        self.leave_out(PageSkipped, page, reason, source=source)
 
-    def leave_out(self, kind: type[Event], page: Page, reason: str) -> None:
+    def leave_out(self, kind: type[Event], page: Page, reason: str, **data: object) -> None:
         self.extras.append(Extra(kind="page", what=reason, pages=(page.number, page.number)))
-        self.emit(kind, page=page.number, reason=reason)
+        self.emit(kind, page=page.number, reason=reason, **data)
 
     def reject(self, content: Rejected, page: Page) -> OpenDocument:
         document = self.extend_range(page)

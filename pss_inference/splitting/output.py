@@ -3,7 +3,7 @@
 import datetime
 import logging
 import uuid
-from collections import deque
+from collections import defaultdict, deque
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from concurrent.futures import Future
 from dataclasses import dataclass
@@ -27,6 +27,7 @@ from pss_inference.segmentation.events import (
     DocumentStarted,
     Event,
     PageRejected,
+    PageSkipped,
     StreamClosed,
 )
 from pss_inference.segmentation.extras import LeftOut, doubts, phrase
@@ -67,6 +68,7 @@ class Written(BaseModel, frozen=True):
     options: PdfOptions = PdfOptions()
     inputs: dict[int, InputFile] = {}
     naming: Naming = Naming()
+    skipped: tuple[PageSkipped, ...] = ()  # The stream's separators since the line before.
 
     def record_in(self, folder: Path, anew: bool = False) -> None:
         path = folder / HIDDEN / f"{self.document.stream_id}.jsonl"
@@ -103,7 +105,8 @@ class _Staged(NamedTuple):
         taken: Collection[str] = (),
     ) -> Written:
         naming, document = self.written.naming, self.written.document
-        wanted = NameTemplate(naming.template).name(document, naming.type, naming.scanned)
+        kind = document.document_type if document.described else naming.type
+        wanted = NameTemplate(naming.template).name(document, kind, naming.scanned)
         name = folder.file(self.path, wanted, replaced=replaced, taken=taken)
         return self.written.model_copy(update={"file": name})
 
@@ -117,7 +120,8 @@ def _stage(
     naming: Naming,
 ) -> _Staged:
     needs_heading = NameTemplate(naming.template).uses("date", "title")
-    document, shortcomings = write_described_pdf(files, path, options, document, needs_heading)
+    read, shortcomings = write_described_pdf(files, path, options, document, needs_heading)
+    document = document if document.described else read
     numbers = tuple(page.number for page in pages)
     written = Written(
         file="",
@@ -163,7 +167,7 @@ class _Pending:
     """A document that the pool is writing."""
 
     document: DocumentCompleted
-    inputs: dict[int, InputFile]
+    stack: Stack
     result: Future[_Staged]
     # What was left out after it, once it is known whether it is its stream's last.
     trailing: tuple[LeftOut, ...] | None = None
@@ -171,6 +175,14 @@ class _Pending:
     @property
     def is_ready(self) -> bool:
         return self.trailing is not None and self.result.done()
+
+
+def _inputs(
+    stack: Stack, document: DocumentCompleted, skipped: Sequence[PageSkipped] = ()
+) -> dict[int, InputFile]:
+    places = [*document.source.pages, *(stack.pages[one.page - 1] for one in skipped)]
+    offsets = dict.fromkeys(offset for offset, _ in places)
+    return {at: InputFile.of(stack.files[at], stack.digests[at]) for at in offsets}
 
 
 def _begin(
@@ -182,19 +194,15 @@ def _begin(
     name: str,
     type_of: TypeOf | None,
 ) -> _Pending:
-    inputs = {
-        offset: InputFile.of(stack.files[offset], stack.digests[offset])
-        for offset in dict.fromkeys(offset for offset, _ in document.source.pages)
-    }
     if doubts(document.source.extras, [page.number for page in document.pages]):
-        for file in inputs.values():
+        for file in _inputs(stack, document).values():
             file.keep_copy(folder.path)
     pages = options.included(document)
     files = page_files(document, pages, stack.files.__getitem__)
     kind = type_of([(page.file, page.page_index) for page in files]) if type_of else None
     naming = Naming(template=name, type=kind, scanned=stack.scanned[pages[0].source[0]])
     work = files, pages, document, _staging_path(folder), options, naming
-    return _Pending(document, inputs, encoder.pool.submit(_stage, *work, time_scale=len(pages)))
+    return _Pending(document, stack, encoder.pool.submit(_stage, *work, time_scale=len(pages)))
 
 
 def _corrected(stacks: Sequence[Stack], folder: PdfFolder) -> set[str]:
@@ -205,7 +213,10 @@ def _corrected(stacks: Sequence[Stack], folder: PdfFolder) -> set[str]:
             files = _read_record(record)
         except ValidationError:
             continue
-        if any(is_from_correction(one.document) for one in files):
+        documents = [one.document for one in files]
+        if any(
+            is_from_correction(d) or folder.withdrawn_path(d.document).exists() for d in documents
+        ):
             # A stack's id differs under another model, but its name and its files do not.
             digests = {file.sha256 for one in files for file in one.inputs.values()}
             scanned = files[0].document.stream, digests
@@ -236,6 +247,7 @@ def split_to_folder(
     writing: deque[_Pending] = deque()
     recorded: set[str] = set()
     taken: set[str] = set()
+    separators: dict[str, list[PageSkipped]] = defaultdict(list)  # By stream, until recorded.
 
     def finished(wait: bool) -> Iterator[Written | Problem]:
         while writing and (wait or writing[0].is_ready):
@@ -253,7 +265,10 @@ def split_to_folder(
             for shortcoming in staged.shortcomings:
                 log.error("%s: %s", written.file, shortcoming)
             lacking = written.left_out + (pending.trailing or ())
-            written = written.model_copy(update={"inputs": pending.inputs, "left_out": lacking})
+            skipped = tuple(separators.pop(document.stream_id, ()))
+            inputs = _inputs(pending.stack, document, skipped)
+            changes = {"inputs": inputs, "left_out": lacking, "skipped": skipped}
+            written = written.model_copy(update=changes)
             written.record_in(folder.path, anew=document.stream_id not in recorded)
             recorded.add(document.stream_id)
             yield written
@@ -267,6 +282,8 @@ def split_to_folder(
                 yield Problem(f"{stack.files[offset]}, page {index + 1}: {event.reason}")
             elif stack.id in corrected:
                 continue
+            elif isinstance(event, PageSkipped):
+                separators[stack.id].append(event)
             elif isinstance(event, DocumentCompleted):
                 writing.append(_begin(encoder, stack, event, folder, options, name, type_of))
             elif isinstance(event, DocumentStarted | StreamClosed):

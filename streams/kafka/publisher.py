@@ -71,8 +71,11 @@ class Publisher(_Producer):
     def __init__(self, connection: Connection) -> None:
         super().__init__(connection, "events", "zstd")
 
-    async def send_event(self, event: Event) -> None:
-        await self._send(event.stream, (event.to_json().encode(), content_type("events")))
+    async def send_event(self, event: Event) -> tuple[int, int]:
+        """Returns the partition and the offset at which Kafka has put it."""
+        record = event.to_json().encode(), content_type("events")
+        (stored,) = await self._send(event.stream, record)
+        return stored.partition, stored.offset
 
 
 class PagePublisher(_Producer):
