@@ -112,7 +112,8 @@ class Restore(_Edit, frozen=True):
             for one in documents
             if len(rest := _other_extras(one, self.page)) < len(one.source.extras)
         }
-        own = _other_extras(alone, self.page)
+        held = {one.number for document in documents for one in document.pages}
+        own = _other_extras(alone, self.page, *held)
         if home is None:
             return changes | {"": made_from([alone], [page], (), own)}
         earlier = [one for one in home.pages if one.number < self.page]
@@ -135,10 +136,8 @@ class Move(_Edit, frozen=True):
         if at is None or (pages := _inserted(others, at, page)) == target.pages:
             raise PssError(f"page {self.page} is there already")
         rest = _without(holder, page)
-        # A document that has no page left hands over its doubts and its notes.
         doubts = [one for one in holder.review_pages if one == self.page or not rest]
-        brought = extras.of_files(holder.source.extras) if rest else holder.source.extras
-        own = [*target.source.extras, *brought]
+        own = [*target.source.extras, *_taken_along(holder)]
         grown = made_from([target, holder], pages, [*target.review_pages, *doubts], own)
         return {holder.document: rest, target.document: grown}
 
@@ -162,7 +161,7 @@ Edit = Rotate | Remove | Restore | Move | Describe
 
 def removed_page(document: DocumentCompleted, page: Page) -> DocumentCompleted:
     """A page that has left the document, with all that is needed to restore it."""
-    own = [*extras.of_files(document.source.extras), _removal(page.number)]
+    own = [*_taken_along(document), _removal(page.number)]
     return document.with_pages([page], (), own).model_copy(update=NO_DETAILS)
 
 
@@ -196,13 +195,21 @@ def _find(documents: Documents, number: int) -> tuple[DocumentCompleted, Page]:
     raise PssError(f"page {number} is in no completed document")
 
 
+def _taken_along(document: DocumentCompleted) -> Sequence[Extra]:
+    """By a page that leaves it. The last page takes the document's notes too."""
+    own = document.source.extras
+    return extras.of_files(own) if len(document.source.pages) > 1 else own
+
+
 def _removal(page: int) -> Extra:
     return Extra(kind="page", what=REMOVED, pages=(page, page))
 
 
-def _other_extras(document: DocumentCompleted, page: int) -> list[Extra]:
-    """All but the note that the page was left out."""
-    return [one for one in document.source.extras if (one.kind, one.pages[0]) != ("page", page)]
+def _other_extras(document: DocumentCompleted, *pages: int) -> list[Extra]:
+    """All but the notes that those pages were left out."""
+    return [
+        one for one in document.source.extras if one.kind != "page" or one.pages[0] not in pages
+    ]
 
 
 def _inserted(pages: Sequence[Page], at: int, page: Page) -> tuple[Page, ...]:

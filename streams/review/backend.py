@@ -15,11 +15,11 @@ from pss_inference.arrays import Array
 from pss_inference.encoding.pool import Pool
 from pss_inference.errors import PssError
 from pss_inference.pdf.builder import PageFile, PdfOptions, write_pdf
-from pss_inference.scans.opening import count_pages, load_page
+from pss_inference.scans.opening import load_page
 from pss_inference.segmentation.corrections import Verdict, correct, undo
 from pss_inference.segmentation.documents import Page
+from pss_inference.segmentation.edits import Edit
 from pss_inference.segmentation.events import DocumentCompleted, DocumentCorrected
-from streams.review.left_out import Found, find_left_out
 from streams.review.like_cuts import appearance
 from streams.review.store import ReviewStore, Stream
 
@@ -35,9 +35,18 @@ class ConflictError(PssError):
         super().__init__("the stack had changed in the meantime")
 
 
-def new_documents(correction: DocumentCorrected) -> list[DocumentCompleted]:
-    """Those that need a new PDF. A decision that only settles a doubt needs no page at all."""
-    return [one for one in correction.documents if one.document not in correction.replaces]
+def next_correction(
+    store: ReviewStore, stream_id: str, verdict: Verdict | Edit | None, page: int, revision: int
+) -> DocumentCorrected:
+    """With no verdict, undo."""
+    documents = store.documents(stream_id)
+    if isinstance(verdict, Edit):
+        return verdict.correction(documents, store.restorable(stream_id, page), revision)
+    if verdict:
+        return correct(documents, verdict, page, revision)
+    if made := store.latest(stream_id):
+        return undo(documents, made.page, made.before, revision, made.action == "restore")
+    raise PssError("there is nothing to undo")
 
 
 def _picture(source: PageFile, side: int) -> bytes:
@@ -68,12 +77,6 @@ class ReviewBackend(ABC):
         """Those of a document's pages, on disk for as long as the block lasts."""
 
     @abstractmethod
-    def _scanned(
-        self, document: DocumentCompleted, offset: int
-    ) -> AbstractAsyncContextManager[Path]:
-        """The record or file of the document's stream at that offset, as the scanner made it."""
-
-    @abstractmethod
     async def _record(self, correction: DocumentCorrected) -> None:
         """Returns once it, or a rival of the same revision, is durable and in the store."""
 
@@ -81,28 +84,19 @@ class ReviewBackend(ABC):
         """Why the stream's PDFs do not yet follow its decisions, if that is known."""
         return None
 
-    async def picture(self, stream_id: str, page: int, side: int) -> bytes:
-        document = self.store.holder(stream_id, page)
-        if document and (found := document.page(page)):
-            async with self.files(document, [found]) as (file,):
-                return await self._in_pool(_picture, file, side)
-        if not (found_at := await self._left_out_place(stream_id, page)):
+    async def picture(self, stream_id: str, page: int, side: int, rotation: int) -> bytes:
+        """Turned by that much from how it was scanned, so that a browser can keep it."""
+        holder = self.store.holder(stream_id, page)
+        document = holder or self.store.restorable(stream_id, page).get(page)
+        if not (document and (found := document.page(page))):
             raise PssError(f"there is no picture of page {page}")
-        document, (offset, index) = found_at
-        async with self._scanned(document, offset) as scan:
-            return await self._in_pool(_picture, PageFile(scan, index), side)
+        async with self.files(document, [found._replace(rotation=rotation)]) as (file,):
+            return await self._in_pool(_picture, file, side)
 
     async def appearance(self, document: DocumentCompleted, page: Page) -> Array:
         """It waits its turn with the decisions, which may move the file that holds the page."""
         async with self._turn, self.files(document, [page]) as (file,):
             return await self._in_pool(appearance, file)
-
-    async def _left_out_place(self, stream_id: str, page: int) -> Found | None:
-        async def length(document: DocumentCompleted, offset: int) -> int:
-            async with self._scanned(document, offset) as scan:
-                return await self._in_pool(count_pages, scan)
-
-        return await find_left_out(self.store, stream_id, page, length)
 
     async def _in_pool(self, work: Callable[..., T], *arguments: object) -> T:
         return await asyncio.wrap_future(self._pool.submit(work, *arguments))
@@ -110,7 +104,7 @@ class ReviewBackend(ABC):
     async def decide(
         self,
         stream_id: str,
-        verdict: Verdict | None,
+        verdict: Verdict | Edit | None,
         page: int,
         seen: int,
         clerk: str | None = None,
@@ -119,10 +113,10 @@ class ReviewBackend(ABC):
 
         A named clerk who got no answer may ask again, and the decision still counts only once.
         """
-        action, own = verdict or "undo", None
+        action, own = verdict.action if isinstance(verdict, Edit) else verdict or "undo", None
         async with self._turn:
             if (stream := self.store.stream(stream_id)) and stream.revision == seen:
-                correction = self._correction(stream_id, verdict, page, seen + 1)
+                correction = next_correction(self.store, stream_id, verdict, page, seen + 1)
                 self.store.note_request(correction, clerk, action)
                 await self._record(correction)
                 own = correction.correction
@@ -130,16 +124,6 @@ class ReviewBackend(ABC):
         is_repeat = won and clerk and (won.clerk, won.requested, won.page) == (clerk, action, page)
         if not (is_repeat or (won and won.id == own)):
             raise ConflictError
-
-    def _correction(
-        self, stream_id: str, verdict: Verdict | None, page: int, revision: int
-    ) -> DocumentCorrected:
-        documents = self.store.documents(stream_id)
-        if verdict:
-            return correct(documents, verdict, page, revision)
-        if made := self.store.latest(stream_id):
-            return undo(documents, made.page, made.before, revision)
-        raise PssError("there is nothing to undo")
 
     async def export(self, folder: Path, streams: Sequence[Stream]) -> AsyncIterator[Path]:
         """Writes a PDF for each of their documents."""

@@ -23,10 +23,11 @@ from pss_inference.storage.files import private_folder
 from streams.kafka.connection import Connection
 from streams.kafka.fetcher import ExpiredError, PageFetcher
 from streams.kafka.follower import EventFollower
+from streams.kafka.publisher import Publisher
 from streams.kafka.spool import SPOOL, PageSpool
 from streams.kafka.topics import Cluster, ensure_topics
-from streams.review.backend import ReviewBackend, new_documents
-from streams.review.outbox import CorrectionPublisher, Outbox
+from streams.review.backend import ReviewBackend
+from streams.review.outbox import Outbox
 from streams.review.store import ReviewStore
 from streams.service.lifecycle import until_first_ends
 from streams.service.metrics import ReviewMetrics
@@ -44,7 +45,7 @@ class BusBackend(ReviewBackend):
         pool: Pool,
         connection: Connection,
         cluster: Cluster,
-        publisher: CorrectionPublisher,
+        publisher: Publisher,
         fetcher: PageFetcher,
     ) -> None:
         super().__init__(ReviewStore(folder / "book.db"), pool)
@@ -87,15 +88,24 @@ class BusBackend(ReviewBackend):
         """Those of doubtful and corrected documents, which a clerk may need after they expire."""
         with suppress(ExpiredError):
             if isinstance(event, DocumentCorrected):
-                await self._gather(event.documents, event.replaces)
+                await self._gather(event.documents, event)
             elif isinstance(event, DocumentCompleted) and event.needs_review:
                 await self._spool.fill(event)
             elif isinstance(event, StreamClosed):
                 self._spool.release(event.stream_id)
 
-    async def _gather(self, documents: Sequence[DocumentCompleted], old: Sequence[str]) -> None:
+    async def _gather(
+        self, documents: Sequence[DocumentCompleted], correction: DocumentCorrected
+    ) -> None:
+        """A page that is removed stays in the spool under the id of the document that it leaves."""
+        stream_id, old = correction.stream_id, correction.replaces
+        if correction.action == "remove" and (
+            holder := self.store.holder(stream_id, correction.page)
+        ):
+            await self._spool.fill(holder)
+        left = self.store.restorable(stream_id, correction.page).values()
         for document in documents:
-            await self._spool.fill(document, old)
+            await self._spool.fill(document, [*old, *(one.document for one in left)])
 
     @asynccontextmanager
     async def files(
@@ -104,16 +114,10 @@ class BusBackend(ReviewBackend):
         async with self._spool.borrowed(document, {page.source[0] for page in pages}) as paths:
             yield page_files(document, pages, paths.__getitem__)
 
-    @asynccontextmanager
-    async def _scanned(self, document: DocumentCompleted, offset: int) -> AsyncIterator[Path]:
-        if offset < 0:
-            raise ExpiredError("Kafka has no such record")
-        async with self._spool.borrowed(document, [offset]) as paths:
-            yield paths[offset]
-
     async def _record(self, correction: DocumentCorrected) -> None:
-        # This refuses a correction that could not be delivered.
-        await self._gather(new_documents(correction), correction.replaces)
+        # This refuses a correction that could not be delivered. One that keeps an id needs no page.
+        new = [one for one in correction.documents if one.document not in correction.replaces]
+        await self._gather(new, correction)
         await self._outbox.resend_lost(correction.stream_id)
         await self._publisher.send_event(correction)
         async with asyncio.timeout(60):
@@ -126,5 +130,5 @@ async def bus_backend(connection: Connection, data: Path, pool: Pool) -> AsyncIt
     with connection.errors():
         cluster = await ensure_topics(connection)
         folder = private_folder(data / connection.names.folder(f"review-{cluster.id}"))
-        async with CorrectionPublisher(connection) as publisher, PageFetcher(connection) as fetcher:
+        async with Publisher(connection) as publisher, PageFetcher(connection) as fetcher:
             yield BusBackend(folder, pool, connection, cluster, publisher, fetcher)

@@ -2,7 +2,7 @@
 
 import asyncio
 import logging
-from collections.abc import AsyncIterator, Mapping, Sequence
+from collections.abc import AsyncIterator, Iterator, Mapping, Sequence
 from contextlib import asynccontextmanager
 from dataclasses import replace
 from pathlib import Path
@@ -15,17 +15,18 @@ from pss_inference.pdf.builder import PageFile, PdfOptions, page_files, with_att
 from pss_inference.pdf.folder import PdfFolder
 from pss_inference.scans.formats import version_of
 from pss_inference.segmentation.documents import Page
+from pss_inference.segmentation.edits import REMOVED
 from pss_inference.segmentation.events import (
     DocumentCompleted,
     DocumentCorrected,
     PageSkipped,
+    PageSource,
     StreamClosed,
 )
-from pss_inference.splitting.inputs import remove_old_copies
+from pss_inference.splitting.inputs import InputFile, remove_old_copies
 from pss_inference.splitting.output import Written, write_document
 from pss_inference.storage.files import HIDDEN, locked
-from streams.review.backend import ReviewBackend, new_documents
-from streams.review.left_out import Found
+from streams.review.backend import ReviewBackend
 from streams.review.store import ReviewStore
 from streams.service.lifecycle import in_thread
 
@@ -39,6 +40,31 @@ def _reviewed(written: Written) -> list[Page]:
     return [page for page in written.document.pages if needed or page.number in held]
 
 
+def _as_reviewed(written: Written) -> DocumentCompleted:
+    document = written.document
+    held = document.with_pages(_reviewed(written), document.review_pages, document.source.extras)
+    return held.model_copy(update={"document_type": document.document_type or written.naming.type})
+
+
+def _skipped(written: Written) -> Iterator[PageSkipped]:
+    """The pages that `pss split` put in no PDF."""
+    document = written.document
+    yield from written.skipped
+    for lost in written.left_out:
+        if lost.page and lost.what != REMOVED:
+            page = document.page(lost.page)
+            yield PageSkipped(
+                **document.model_dump(include={"stream", "stream_id"}),
+                page=lost.page,
+                reason=lost.what,
+                source=page and PageSource.at(document.source.partition, page.source),
+            )
+
+
+def _numbers(*documents: DocumentCompleted) -> set[int]:
+    return {page.number for document in documents for page in document.pages}
+
+
 class FolderBackend(ReviewBackend):
     """The documents that `pss split` has recorded in a folder, with their pages in its PDFs."""
 
@@ -48,6 +74,8 @@ class FolderBackend(ReviewBackend):
         self._versions: dict[Path, tuple[int, int]] = {}
         self._written: dict[str, dict[str, Written]] = {}  # By stream, then by document.
         self._origins: dict[tuple[str, int], Written] = {}  # The first file to hold each page.
+        self._inputs: dict[tuple[str, int], InputFile] = {}  # By stream and offset.
+        self._options: dict[str, PdfOptions] = {}
         self._behind: dict[str, str] = {}  # The streams whose PDFs could not be written, and why.
 
     async def follow(self) -> None:
@@ -85,33 +113,33 @@ class FolderBackend(ReviewBackend):
         self._written[record.stem] = {one.document.document: one for one in files}
         for one in reversed(files):
             self._origins |= {(record.stem, page.number): one for page in _reviewed(one)}
+            self._inputs |= {(record.stem, offset): file for offset, file in one.inputs.items()}
+            self._options[record.stem] = one.options
         with self.store.database.transaction():
             for one in files:
                 if not self.store.knows(one.document.document):
-                    doubts, extras = one.document.review_pages, one.document.source.extras
-                    held = one.document.with_pages(_reviewed(one), doubts, extras)
-                    self.store.enter(held, record.stat().st_mtime)
+                    self.store.enter(_as_reviewed(one), record.stat().st_mtime)
             for one in files[:1]:
                 names = one.document.model_dump(include={"stream", "stream_id"})
                 self.store.enter(StreamClosed(**names, pages=0, documents=0, reason="end"), 0)
-                for lost in (lost for each in files for lost in each.left_out):
-                    if lost.page:
-                        self.store.enter(PageSkipped(**names, page=lost.page, reason=lost.what), 0)
+            for event in (event for one in files for event in _skipped(one)):
+                self.store.enter(event, 0)
 
     def _in_place(self, written: Written) -> Path | None:
         path = self._folder.path_of(written.file)
         return path if path.is_file() and path.stat().st_size == written.size else None
 
     def _locate(self, stream_id: str, page: Page) -> PageFile:
-        """In the PDF that `pss split` wrote, where the page is upright already."""
+        """In the first PDF that held it, where it is turned already, or else in its scan."""
         origin = self._origins.get((stream_id, page.number))
-        if origin and page.number not in origin.pages:
-            if scan := self._scan(stream_id, page):
-                return PageFile(scan, page.source[1])
-        elif origin:
-            withdrawn = self._folder.withdrawn_path(origin.document.document)
-            if file := withdrawn if withdrawn.exists() else self._in_place(origin):
-                return PageFile(file, origin.pages.index(page.number))
+        if not (origin and page.number in origin.pages):
+            if scan := self._scan(stream_id, page.source[0]):
+                return PageFile(scan, page.source[1], page.rotation)
+            raise PssError(f"the scan that held page {page.number} has been moved or changed")
+        withdrawn = self._folder.withdrawn_path(origin.document.document)
+        if file := withdrawn if withdrawn.exists() else self._in_place(origin):
+            rest = (page.rotation - origin.document.turned.get(page.number, 0)) % 360
+            return PageFile(file, origin.pages.index(page.number), rest)
         raise PssError(f"the PDF that held page {page.number} has been moved or changed")
 
     @asynccontextmanager
@@ -124,27 +152,17 @@ class FolderBackend(ReviewBackend):
             for page in pages
         ]
 
-    async def _left_out_place(self, stream_id: str, page: int) -> Found | None:
-        """The record has the place of each blank page that was dropped, but of no separator."""
-        documents = [one.document for one in self._written.get(stream_id, {}).values()]
-        places = {one.number: one.source for document in documents for one in document.pages}
-        if page in places:
-            return documents[0], places[page]
-        is_in_file_order = sorted(places) == sorted(places, key=places.__getitem__)
-        return await super()._left_out_place(stream_id, page) if is_in_file_order else None
-
-    @asynccontextmanager
-    async def _scanned(self, document: DocumentCompleted, offset: int) -> AsyncIterator[Path]:
-        written = self._written[document.stream_id].values()
-        recorded = next((one.inputs[offset] for one in written if offset in one.inputs), None)
-        if not (recorded and (scan := await in_thread(recorded.find, self._folder.path))):
-            raise PssError("the scan has been moved or changed")
-        yield scan
+    def _needs_pdf(self, document: DocumentCompleted) -> bool:
+        """A clerk's details go into the name and the metadata, though the id stays."""
+        if not (written := self._written[document.stream_id].get(document.document)):
+            return True
+        old = written.document
+        return (old.described or document.described) and old.details != document.details
 
     async def _record(self, correction: DocumentCorrected) -> None:
-        for document in new_documents(correction):
+        for document in filter(self._needs_pdf, correction.documents):
             # A correction that could not be written is refused.
-            for page in self._options(document).included(document):
+            for page in self._options[document.stream_id].included(document):
                 self._locate(document.stream_id, page)
         with self.store.database.transaction():
             self.store.enter(correction, 0)
@@ -156,28 +174,37 @@ class FolderBackend(ReviewBackend):
         written, record = self._written[stream_id], self._folder.hidden / f"{stream_id}.jsonl"
         self._behind.setdefault(stream_id, "")
 
-        def replaced() -> dict[str, str]:
-            in_use = {written[name].file for name in current.keys() & written.keys()}
-            old = (
-                name for name in written if name not in current and self._in_place(written[name])
-            )
-            return {written[name].file: name for name in old if written[name].file not in in_use}
+        def replaced() -> list[Written]:
+            kept = (one for one in current.values() if not self._needs_pdf(one))
+            in_use = {written[one.document].file for one in kept}
+            latest = {one.file: one for one in written.values()}.values()  # Names are used again.
+            return [one for one in latest if one.file not in in_use and self._in_place(one)]
 
-        # The first may take the name of a PDF that it replaces, so it is written last.
-        missing = [name for name in current if name not in written]
-        for name in reversed(missing):
-            written[name] = await self._write(
-                current[name], replaced() if name == missing[0] else {}
-            )
-            written[name].record_in(self._folder.path)
-            self._versions[record] = version_of(record)
-        for file, name in replaced().items():
-            self._folder.withdraw(file, name)
+        def gives_pages_away(document: DocumentCompleted) -> bool:
+            namesakes = (o.document for o in old if o.document.first_page == document.first_page)
+            return not _numbers(*namesakes) <= _numbers(document)
+
+        # A PDF can take the name of an old one once no page of that is still waiting for its PDF.
+        old = replaced()
+        waiting = sorted(filter(self._needs_pdf, current.values()), key=gives_pages_away)
+        while waiting:
+            document = waiting.pop(0)
+            free = [one for one in replaced() if _numbers(*waiting).isdisjoint(one.pages)]
+            new = await self._write(document, {one.file: one.document.document for one in free})
+            earlier = written.get(document.document)
+            if earlier and earlier in free and earlier.file != new.file:
+                self._folder.withdraw(earlier.file, document.document)
+            new.record_in(self._folder.path)
+            written[document.document], self._versions[record] = new, version_of(record)
+            for page in new.pages:
+                self._origins.setdefault((stream_id, page), new)
+        for one in replaced():
+            self._folder.withdraw(one.file, one.document.document)
         del self._behind[stream_id]
 
     async def _write(self, document: DocumentCompleted, replaced: Mapping[str, str]) -> Written:
         """From the scans if they are still there, since only they have all that a cut took away."""
-        options = self._options(document)
+        options = self._options[document.stream_id]
         pages = options.included(document)
         async with self.files(document, pages) as files:
             if scans := await in_thread(self._scans, document):
@@ -188,19 +215,15 @@ class FolderBackend(ReviewBackend):
             written, _ = await asyncio.wrap_future(self._pool.submit(*work, time_scale=len(files)))
         return written
 
-    def _options(self, document: DocumentCompleted) -> PdfOptions:
-        origin = self._origins.get((document.stream_id, document.pages[0].number))
-        return origin.options if origin else PdfOptions()
-
     def _scans(self, document: DocumentCompleted) -> dict[int, Path] | None:
         """The file for each of its offsets, unless any is gone."""
-        pages = {page.source[0]: page for page in document.pages}
-        found = {at: self._scan(document.stream_id, page) for at, page in pages.items()}
+        offsets = {offset for offset, _ in document.source.pages}
+        found = {offset: self._scan(document.stream_id, offset) for offset in offsets}
         scans = {offset: path for offset, path in found.items() if path}
         return scans if len(scans) == len(found) else None
 
-    def _scan(self, stream_id: str, page: Page) -> Path | None:
-        recorded = self._origins[stream_id, page.number].inputs.get(page.source[0])
+    def _scan(self, stream_id: str, offset: int) -> Path | None:
+        recorded = self._inputs.get((stream_id, offset))
         return recorded.find(self._folder.path) if recorded else None
 
 

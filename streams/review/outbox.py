@@ -10,12 +10,11 @@ import logging
 from aiokafka import AIOKafkaConsumer, TopicPartition
 from aiokafka.errors import OffsetOutOfRangeError
 
-from pss_inference.segmentation.events import DocumentCorrected, Event, parse_event
+from pss_inference.segmentation.events import DocumentCorrected, parse_event
 from pss_inference.storage.database import Database
 from streams.kafka.connection import Connection
 from streams.kafka.follower import Received
 from streams.kafka.publisher import Publisher
-from streams.kafka.records import content_type
 from streams.kafka.topics import Cluster
 
 log = logging.getLogger(__name__)
@@ -31,16 +30,6 @@ _MIGRATIONS = (
 )
 
 
-class CorrectionPublisher(Publisher):
-    """A publisher that also tells where Kafka has put an event."""
-
-    async def place(self, event: Event) -> tuple[int, int]:
-        """Sends it, and returns its partition and offset."""
-        record = self._topic("events"), event.to_json().encode(), event.stream.encode()
-        stored = await self._producer.send_and_wait(*record, headers=content_type("events"))
-        return stored.partition, stored.offset
-
-
 class Outbox:
     """Each correction that counts, and its place in Kafka, in the review store's database."""
 
@@ -49,7 +38,7 @@ class Outbox:
         database: Database,
         connection: Connection,
         cluster: Cluster,
-        publisher: CorrectionPublisher,
+        publisher: Publisher,
     ) -> None:
         self._database, self._connection, self._publisher = database, connection, publisher
         self._topic, self._partitions = connection.names.topic("events"), cluster.event_partitions
@@ -80,7 +69,7 @@ class Outbox:
         if all([await self._is_there(consumer, *row) for row in {*rows[:1], *rows[-1:]}]):
             return
         events = [DocumentCorrected.model_validate(parse_event(row[0])) for row in rows]
-        places = [await self._publisher.place(event) for event in events]
+        places = [await self._publisher.send_event(event) for event in events]
         moved = "UPDATE outbox SET part = ?, offset = ? WHERE stream = ? AND revision = ?"
         with self._database.transaction():
             for event, place in zip(events, places, strict=True):

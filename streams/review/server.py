@@ -4,16 +4,18 @@ import logging
 from collections.abc import AsyncIterator, Callable
 from contextlib import AbstractAsyncContextManager, AsyncExitStack, closing
 from pathlib import Path
-from typing import Literal
+from typing import Annotated
 
 from aiohttp import web
 from aiohttp.typedefs import Handler
 from aiokafka.errors import KafkaError
-from pydantic import BaseModel, Field, ValidationError
+from pydantic import BaseModel, Field, TypeAdapter, ValidationError
 
 from pss_inference.encoding.pool import Pool
 from pss_inference.errors import PssError
 from pss_inference.segmentation.corrections import Verdict
+from pss_inference.segmentation.edits import Edit
+from pss_inference.segmentation.events import Action
 from streams.kafka.connection import Connection
 from streams.kafka.records import MAX_PAGE_NUMBER
 from streams.review.auth import Authorizer
@@ -33,15 +35,25 @@ log = logging.getLogger(__name__)
 USUAL_PORT = 8470
 _STATIC = Path(__file__).with_name("static")
 _SIDES = {"small": 480, "large": 1800}
+_EDIT: TypeAdapter[Edit] = TypeAdapter(Annotated[Edit, Field(discriminator="action")])
 
 Origin = Path | tuple[Connection, Path]  # A folder of `pss split`, or a broker and a data folder.
 
 
 class _Decision(BaseModel):
-    action: Verdict | Literal["undo"]
+    action: Action
     page: int = Field(ge=0, le=2 * MAX_PAGE_NUMBER)
     revision: int = Field(ge=0, lt=2**31)
     clerk: str | None = Field(None, max_length=64)  # Any name that tells one window from another.
+
+
+def _verdict(action: Action, body: bytes) -> Verdict | Edit | None:
+    match action:
+        case "undo":
+            return None
+        case "split" | "join" | "accept":
+            return action
+    return _EDIT.validate_json(body)
 
 
 @web.middleware
@@ -88,17 +100,19 @@ def build_app(
 
     @routes.post("/api/streams/{stream}")
     async def decide(request: web.Request) -> web.Response:
-        decision = _Decision.model_validate_json(await request.read())
-        verdict = None if decision.action == "undo" else decision.action
+        decision = _Decision.model_validate_json(body := await request.read())
+        verdict = _verdict(decision.action, body)
         stream_id = named(request).id
         await backend.decide(stream_id, verdict, decision.page, decision.revision, decision.clerk)
         status = 202 if backend.trouble(stream_id) else 200
         return web.json_response(stream_view(backend, named(request)), status=status)
 
     @routes.get(r"/api/streams/{stream}/{page:\d{1,10}}/{size:small|large}")
+    @routes.get(r"/api/streams/{stream}/{page:\d{1,10}}/{size:small|large}/{turn:90|180|270}")
     async def picture(request: web.Request) -> web.Response:
         number, side = int(request.match_info["page"]), _SIDES[request.match_info["size"]]
-        jpeg = await backend.picture(named(request).id, number, side)
+        turn = int(request.match_info.get("turn", 0))
+        jpeg = await backend.picture(named(request).id, number, side, turn)
         cached = {"Cache-Control": "private, max-age=3600"}
         return web.Response(body=jpeg, content_type="image/jpeg", headers=cached)
 

@@ -2,11 +2,13 @@
 
 import time
 from collections.abc import Sequence
+from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
 
 from pydantic import TypeAdapter
 
+from pss_inference.segmentation.edits import REMOVED, removed_page, skipped_page
 from pss_inference.segmentation.events import (
     DocumentCompleted,
     DocumentCorrected,
@@ -66,8 +68,11 @@ _MIGRATIONS = (
         WHERE NOT c.undone AND NOT EXISTS (
             SELECT 1 FROM corrections AS later WHERE later.stream = l.stream AND NOT later.undone
             AND later.page IN (l.page, c.page) AND later.revision > c.revision
+            AND later.action NOT IN ('rotate', 'describe')
             AND (later.page = l.page OR later.action != 'accept'))
     """,
+    # `alone` is the page as a document of its own, if it can be restored.
+    "ALTER TABLE left_out ADD COLUMN alone TEXT",
 )
 _DOCUMENTS = TypeAdapter(list[DocumentCompleted])
 _STREAM = (
@@ -163,17 +168,31 @@ class ReviewStore:
         return [DocumentCompleted.model_validate_json(event) for (event,) in rows]
 
     def holder(self, stream_id: str, page: int) -> DocumentCompleted | None:
-        query = f"{_CURRENT} AND first_page <= ? ORDER BY first_page DESC LIMIT 1"
-        event = self.database.value(query, stream_id, page)
+        query = f"{_CURRENT} AND first_page <= ? ORDER BY first_page DESC"
+        with closing(self.database.execute(query, [stream_id, page])) as rows:
+            documents = (DocumentCompleted.model_validate_json(event) for (event,) in rows)
+            return next((one for one in documents if one.page(page)), None)
+
+    def document(self, stream_id: str, name: str) -> DocumentCompleted | None:
+        event = self.database.value(f"{_CURRENT} AND id = ?", stream_id, name)
         return DocumentCompleted.model_validate_json(str(event)) if event else None
 
     def knows(self, document: str) -> bool:
         return bool(self.database.value("SELECT 1 FROM documents WHERE id = ?", document))
 
     def left_out(self, stream_id: str) -> dict[int, str]:
-        """The pages that are in no PDF, such as separator sheets, each with its reason."""
+        """The pages that were left out, each with its reason. A clerk may have restored some."""
         query = "SELECT page, reason FROM left_out WHERE stream = ?"
         return dict(self.database.execute(query, [stream_id]))
+
+    def restorable(self, stream_id: str, page: int | None = None) -> dict[int, DocumentCompleted]:
+        """Those of them whose place is known, or just that one, each as a document of its own."""
+        query = (
+            "SELECT page, alone FROM left_out"
+            " WHERE stream = ? AND page = coalesce(?, page) AND alone IS NOT NULL"
+        )
+        rows = self.database.execute(query, [stream_id, page])
+        return {number: DocumentCompleted.model_validate_json(alone) for number, alone in rows}
 
     def decision(self, stream_id: str, revision: int) -> Decision | None:
         return self._decision("AND revision = ?", stream_id, revision)
@@ -196,7 +215,10 @@ class ReviewStore:
         return {page: (action, like) for page, action, like in rows}
 
     def doubted_or_decided(self, stream_id: str) -> set[int]:
-        query = f"{_DOUBTS} UNION SELECT page FROM corrections WHERE stream = :id AND NOT undone"
+        query = (
+            f"{_DOUBTS} UNION SELECT page FROM corrections"
+            " WHERE stream = :id AND NOT undone AND action NOT IN ('rotate', 'describe')"
+        )
         return {page for (page,) in self.database.execute(query, {"id": stream_id})}
 
     def searches(self) -> list[Search]:
@@ -241,7 +263,12 @@ class ReviewStore:
         elif isinstance(event, DocumentCorrected):
             self._correct(event)
         elif isinstance(event, PageSkipped | PageRejected):
-            run("REPLACE INTO left_out VALUES (?, ?, ?)", [stream, event.page, event.reason])
+            alone = skipped_page(event) if isinstance(event, PageSkipped) else None
+            run(  # What a clerk has done with the page since then stands.
+                "INSERT INTO left_out VALUES (?, ?, ?, ?)"
+                " ON CONFLICT DO UPDATE SET alone = coalesce(alone, excluded.alone)",
+                [stream, event.page, event.reason, alone and alone.model_dump_json()],
+            )
         elif isinstance(event, StreamClosed):
             run("UPDATE streams SET closed = 1 WHERE id = ?", [stream])
         self._count_doubts(stream)
@@ -271,28 +298,47 @@ class ReviewStore:
         run, stream, before = self.database.execute, event.stream_id, []
         run("UPDATE streams SET revision = ? WHERE id = ?", [event.revision, stream])
         for name in event.replaces:
-            if old := self.database.value(f"{_CURRENT} AND id = ?", stream, name):
-                before.append(DocumentCompleted.model_validate_json(str(old)))
+            if old := self.document(stream, name):
+                before.append(old)
                 run("UPDATE documents SET event = NULL WHERE id = ?", [name])
                 run("DELETE FROM doubts WHERE stream = ? AND document = ?", [stream, name])
                 run("UPDATE streams SET documents = documents - 1 WHERE id = ?", [stream])
         for document in event.documents:
             self._put(document)
+        self._track_removals(event, before)
         if event.action == "undo" and (made := self.latest(stream)):
             undone = "UPDATE corrections SET undone = 1 WHERE stream = ? AND revision = ?"
             run(undone, [stream, made.revision])
         row = stream, event.revision, event.correction, event.action, event.page
-        final = event.action == "undo" or not before
+        final = event.action == "undo" or bool(event.replaces and not before)
         text = _DOCUMENTS.dump_json(before).decode()
         searched = 1 if event.action in ("split", "join") else None  # Page 1 has no cut to doubt.
         run(
             "INSERT INTO corrections VALUES (?, ?, ?, ?, ?, ?, ?, ?)", [*row, text, final, searched]
         )
 
+    def _track_removals(self, event: DocumentCorrected, before: list[DocumentCompleted]) -> None:
+        """Each page that the correction takes out of all documents stays restorable."""
+        run, stream = self.database.execute, event.stream_id
+        held = {page.number for document in event.documents for page in document.pages}
+        for page, reason in self.left_out(stream).items():
+            if page in held and reason == REMOVED:
+                run("DELETE FROM left_out WHERE stream = ? AND page = ?", [stream, page])
+        for document in before:
+            for gone in (page for page in document.pages if page.number not in held):
+                alone = removed_page(document, gone).model_dump_json()
+                # Undoing the restoration of a separator makes it a separator again.
+                verb = "INSERT OR IGNORE" if event.action == "undo" else "REPLACE"
+                row = stream, gone.number, REMOVED, alone
+                run(f"{verb} INTO left_out VALUES (?, ?, ?, ?)", row)
+
     def forget_settled(self, older_than: float) -> list[str]:
-        """Closed streams with no doubts left. Gives the ids of all their documents."""
-        old = "FROM streams WHERE closed AND NOT doubts AND arrived < ?"
-        since = [time.time() - older_than]
+        """Closed streams with no doubts and no removed pages. Gives their documents' ids."""
+        old = (
+            "FROM streams WHERE closed AND NOT doubts AND arrived < ?"
+            " AND id NOT IN (SELECT stream FROM left_out WHERE reason = ?)"
+        )
+        since = [time.time() - older_than, REMOVED]
         with self.database.transaction():
             query = f"SELECT id FROM documents WHERE stream IN (SELECT id {old})"
             documents = [name for (name,) in self.database.execute(query, since)]

@@ -3,6 +3,7 @@
 from dataclasses import asdict
 from typing import Any
 
+from pss_inference.segmentation.edits import REMOVED
 from pss_inference.segmentation.events import DocumentCompleted
 from streams.review.backend import ReviewBackend
 from streams.review.store import Decision, Stream
@@ -19,6 +20,8 @@ def stream_view(backend: ReviewBackend, stream: Stream) -> dict[str, Any]:
     held = {page.number for one in documents for page in one.pages}
     like = backend.store.like_doubts(stream.id)
     doubts = {page for one in documents for page in one.review_pages} | like.keys()
+    restorable = backend.store.restorable(stream.id)
+    restorable = {page: restorable[page] for page in restorable.keys() - held}
     left_out = dict.fromkeys(doubts, "missing") | backend.store.left_out(stream.id)
 
     def is_ready(page: int) -> bool:
@@ -28,6 +31,13 @@ def stream_view(backend: ReviewBackend, stream: Stream) -> dict[str, Any]:
     return _summary(backend, stream) | {
         "documents": [_document(one) for one in documents],
         "doubts": sorted(filter(is_ready, doubts)),
+        "why": _reasons(documents),
+        "restorable": sorted(restorable),
+        "turned": {
+            page: degrees
+            for one in (*documents, *restorable.values())
+            for page, degrees in one.turned.items()
+        },
         "like": {page: {"action": action, "page": at} for page, (action, at) in like.items()},
         "left_out": {page: left_out[page] for page in filter(is_ready, left_out.keys() - held)},
         "last": _decision(backend.store.decision(stream.id, stream.revision)),
@@ -39,11 +49,21 @@ def _summary(backend: ReviewBackend, stream: Stream) -> dict[str, Any]:
     return asdict(stream) | {"trouble": backend.trouble(stream.id)}
 
 
+def _reasons(documents: list[DocumentCompleted]) -> dict[int, tuple[str, ...]]:
+    """The documents on both sides of a cut can have reasons to doubt it."""
+    found: dict[int, tuple[str, ...]] = {}
+    for page, own in (pair for one in documents for pair in one.review_reasons.items()):
+        found[page] = tuple(dict.fromkeys(found.get(page, ()) + own))
+    return found
+
+
 def _document(document: DocumentCompleted) -> dict[str, Any]:
     return {
         "id": document.document,
         "pages": [page.number for page in document.pages],
         "blank": document.blank,
+        "removed": [one.page for one in document.left_out if one.what == REMOVED],
+        "details": document.model_dump(mode="json", include={"document_type", "date", "title"}),
         "left_out": [one.what for one in document.left_out if one.page is None],
     }
 

@@ -142,6 +142,10 @@ def test_held_documents_wait_for_a_clerk_and_outlive_kafkas_retention(
         press(page, "a", "Page 3 starts a new document")
         wait_for(lambda: not any(marks()))
         expect(page.locator("#open-status")).to_be_visible()
+        typed = {"action": "describe", "page": 3, "revision": 4, "document_type": NAME}
+        client.post(f"/api/streams/{old[0]['stream_id']}", json=typed).raise_for_status()
+        with Library(index) as library:
+            wait_for(lambda: library.store.named(old[2]["document"]).type == NAME)
         pss("review", *bus.options, *data, "--export", tmp_path / "filed")
 
     joined, accepted, *_ = of_type(bus.events(), "document.corrected")
@@ -154,4 +158,4 @@ def test_held_documents_wait_for_a_clerk_and_outlive_kafkas_retention(
         indexed = {one.name for one in library.store.within(old[0]["stream_id"])}
     assert indexed == set(accepted["replaces"])
     with review(*bus.options, "--data", tmp_path / "new") as client:
-        wait_for(lambda: 4 in [one["revision"] for one in client.get("/api/streams").json()])
+        wait_for(lambda: 5 in [one["revision"] for one in client.get("/api/streams").json()])

@@ -2,29 +2,23 @@
 
 import shutil
 import signal
-import uuid
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from itertools import combinations
 
 import pytest
 from playwright.sync_api import expect
 
-from deploy import services
 from pss_inference.pdf.builder import PdfOptions
-from streams.local.broker import free_port
 from tests.support.browser import (
     DESKTOP,
     HALF_LAPTOP,
     TABLET,
-    chromium,
-    clerk,
-    lengths,
     look,
     page_in,
     press,
+    running_desk,
 )
-from tests.support.commands import review_client, wait_for
-from tests.support.given_splits import numbered_page, split_as
+from tests.support.commands import wait_for
 
 DOUBTS = [1.0, 0.7, 0.7, 0.7]
 
@@ -33,50 +27,10 @@ def not_sure(number):
     return f"Not sure: page {number} starts a new document"
 
 
-class Desk:
-    """A folder of `pss split`, its review server, and a browser."""
-
-    def __init__(self, folder, browser):
-        self.folder, self.out, self.browser = folder, folder / "out", browser
-        self._port, self._running = free_port(), ExitStack()
-
-    def start(self):
-        server = services.running("review", self.out, "--port", self._port)
-        self.process = self._running.enter_context(server)
-        self.client = self._running.enter_context(review_client(self._port))
-
-    def stop(self):
-        self._running.close()
-
-    def split(self, kinds, name=None, options=None):
-        self.stem = name or uuid.uuid4().hex[:8]
-        scan = self.folder / uuid.uuid4().hex / f"{self.stem}.tif"
-        pictures = map(numbered_page, range(1, len(kinds) + 1))
-        self.stream = split_as(kinds, pictures, scan, self.out, options)
-
-    def view(self):
-        return self.client.get(f"/api/streams/{self.stream}").json()
-
-    def pdfs(self):
-        return lengths(self.out, self.stem)
-
-    @contextmanager
-    def window(self, device=DESKTOP):
-        """On the stack that was split last."""
-        wait_for(lambda: self.client.get(f"/api/streams/{self.stream}").is_success)
-        with clerk(self.browser, self.client, f"/#{self.stream}", device) as page:
-            look(page)
-            yield page
-
-
 @pytest.fixture(scope="module")
 def desk(tmp_path_factory):
-    with chromium() as browser:
-        desk = Desk(tmp_path_factory.mktemp("desk"), browser)
-        desk.split([1.0])
-        desk.start()
+    with running_desk(tmp_path_factory.mktemp("desk")) as desk:
         yield desk
-        desk.stop()
 
 
 def button(page, name):
@@ -253,7 +207,7 @@ def test_a_cut_shows_the_last_printed_page_and_left_out_pages_can_be_seen(desk, 
         expect(page.locator("#between")).to_have_text("Between them: page 3 (blank)")
         press(page, "ArrowRight", "Page 5 is in no document")
         expect(page.locator("#after figcaption")).to_have_text("Page 5 · left out: separator sheet")
-        expect(page.locator("footer button:enabled")).to_have_count(0)
+        expect(page.locator("footer button:enabled")).to_have_text(["Bring back B"])
         expect(page.locator(".left-out")).to_have_count(4 + drop_blank)
         assert [page_in(tile.locator("img")) for tile in page.locator(".tile").all()] == [
             *range(1, 9)

@@ -4,7 +4,7 @@ import io
 import json
 import os
 import socket
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 
 import pytest
 from PIL import Image
@@ -119,6 +119,35 @@ def test_separators_are_found_in_kafka_and_a_doubt_without_pages_can_be_accepted
         for action, status in (("join", 422), ("accept", 200)):
             decision = {"action": action, "page": 2, "revision": 0}
             assert client.post("/api/streams/y", json=decision).status_code == status
+
+
+def test_edits_are_delivered_and_a_removed_page_outlives_kafkas_retention(room):
+    def decide(action, page, delivered, **more):
+        revision = client.get(path).json()["revision"]
+        decision = {"action": action, "page": page, "revision": revision, **more}
+        client.post(path, json=decision).raise_for_status()
+        room.until(lambda: in_folder() == delivered)
+
+    def in_folder():
+        with suppress(FileNotFoundError):  # It was withdrawn just then.
+            return [*room.pdfs().values()]
+
+    files = [room.inbox / f"{number}.png" for number in (1, 2, 3, 10)]
+    for file in files:
+        file.write_bytes(saved(PICTURES[int(file.stem)], "PNG"))
+    room.bus.send("s", *files[:-1])
+    room.bus.send("s", files[-1], end="true")
+    with room.running(room.worker, room.deliverer), reviewing(room) as client:
+        room.until(lambda: len(room.pdfs()) == 2)
+        path = closed_stream(room, client)
+        decide("move", 3, [[1, 3, 2], [10]], side="before", to=2)
+        decide("remove", 4, [[1, 3, 2]])
+        room.bus.expire(room.documents()[0].source.partition, 4)
+        shown = Image.open(io.BytesIO(client.get(f"{path}/4/large").content))
+        assert looks_like(shown, PICTURES[10], 20)
+        decide("restore", 4, [[1, 3, 2], [10]])
+        decide("move", 4, [[1, 10, 3, 2]], side="after", to=1)
+        decide("undo", 4, [[1, 3, 2], [10]])
 
 
 def test_a_clerk_drops_files_sees_what_failed_and_tries_again(room):

@@ -4,6 +4,7 @@ import random
 from concurrent.futures import Future
 from types import SimpleNamespace
 
+import pikepdf
 from PIL import Image, ImageDraw
 
 from pss_inference.scans.contents import Contents
@@ -18,7 +19,7 @@ def _at_once(work, *arguments, **_):
     return done
 
 
-def split_as(kinds, pictures, scan, out, options=None):
+def split_as(kinds, pictures, scan, out, options=None, **naming):
     """Writes the pictures to `scan` and splits it by those kinds of page. Gives the stream's id."""
     write_group4(pictures, scan)
     encoder = SimpleNamespace(
@@ -29,13 +30,27 @@ def split_as(kinds, pictures, scan, out, options=None):
         encode_all=lambda _: map(page, kinds),
     )
     (stack,) = open_stacks([scan], encoder)
-    [*split_to_folder(encoder, [stack], out, options)]
+    [*split_to_folder(encoder, [stack], out, options, **naming)]
     return stack.id
 
 
 def numbered_page(number):
     """A page whose width gives its number."""
     return Image.new("1", (900 + 30 * number, 1500), 1)
+
+
+def contents(folder, stem):
+    """For each PDF, the numbers of its `numbered_page`s, with the turn of any that has one."""
+
+    def shown(page):
+        number = round((float(page.mediabox[2] / page.mediabox[3]) - 0.6) * 50)
+        return (number, turn) if (turn := page.get("/Rotate", 0) % 360) else number
+
+    found = {}
+    for file in sorted(folder.glob(f"{stem}*.pdf")):
+        with pikepdf.open(file) as pdf:
+            found[file.stem.removeprefix(f"{stem}-").lstrip("0")] = [*map(shown, pdf.pages)]
+    return found
 
 
 def form_page(form, number):

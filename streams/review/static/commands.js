@@ -1,8 +1,9 @@
 // What a clerk can do, and how news from the server changes the state.
 
 import { CLERK, Refusal, get, stackPath } from "./api.js";
-import { confirmUndo, isSaving, save } from "./decisions.js";
+import { isSaving, save } from "./decisions.js";
 import { $, say } from "./dom.js";
+import { decisionFor } from "./forms.js";
 import { LOOK_MS, holdFor, pressCameEarly } from "./readiness.js";
 import { draw, drawButtons, isSettled } from "./screen.js";
 import { Stack } from "./stack.js";
@@ -11,6 +12,7 @@ import { scrollToThumbnail } from "./thumbnails.js";
 import * as words from "./wording.js";
 
 const NOTICE_MS = 1500; // Long enough to see that another clerk has changed the cut on show.
+const VERDICTS = ["split", "join", "accept"]; // These settle a doubt, and other decisions do not.
 let viewsTaken = 0;
 
 const cutOnShow = () => currentPage() && words.verdict(currentPage());
@@ -88,8 +90,8 @@ export async function decide(action) {
     holdFor(LOOK_MS);
     return drawButtons();
   }
-  const decision = { action, page: action === "undo" ? stack.undo.page : page.number };
-  if (action === "undo" && stack.undo.clerk !== CLERK && !(await confirmUndo(stack.undo))) return;
+  const decision = await decisionFor(action, stack, page);
+  if (!decision) return;
   say("#news", "");
   say("#refusal", "");
   const saving = save(stack, decision);
@@ -103,7 +105,7 @@ export async function decide(action) {
   if (state.wanted !== stack.id) return draw();
   const hasStayed = currentPage().number === page.number;
   take(answer);
-  const movesOn = page.doubtful && action !== "undo" && !state.isOverview && !answer.trouble;
+  const movesOn = page.doubtful && VERDICTS.includes(action) && !state.isOverview && !answer.trouble;
   state.isResting = movesOn && hasStayed && !answer.doubts.length;
   if (hasStayed) show((movesOn && state.stack.nextDoubt(page.number)) || decision.page);
 }

@@ -1,7 +1,7 @@
 // Sending a decision. There is one at a time, and it names the revision that the clerk saw.
 
 import { CLERK, Refusal, post, stackPath } from "./api.js";
-import { $, say, sleep } from "./dom.js";
+import { say, sleep } from "./dom.js";
 import * as words from "./wording.js";
 
 const SLOW_MS = 2000;
@@ -10,15 +10,6 @@ const RETRY_MS = 1000;
 export let isSaving = false;
 
 addEventListener("beforeunload", (event) => isSaving && event.preventDefault());
-
-/** Resolves to whether the clerk wants to undo what another clerk decided. */
-export function confirmUndo(made) {
-  const dialog = $("#confirm");
-  say("#question", `Another clerk or window made ${words.decision(made)}. Take it back?`);
-  dialog.returnValue = "";
-  dialog.showModal();
-  return new Promise((answer) => { dialog.onclose = () => answer(dialog.returnValue === "yes"); });
-}
 
 /** Asks until the server answers, which counts a repeat once. Gives the new view, or a Refusal. */
 export async function save(stack, decision) {

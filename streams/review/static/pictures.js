@@ -6,7 +6,7 @@ import { capital } from "./wording.js";
 
 const RETRY_MS = 1000;
 
-const address = (stack, number, size) => `${stackPath(stack.id)}/${number}/${size}`;
+const address = (stack, number, size) => [stackPath(stack.id), number, size, stack.turned[number]].filter(Boolean).join("/");
 
 /** Fires "shown" when the picture is there, or the server has said why there is none. */
 export function showPicture(frame, stack, number, size) {

@@ -7,7 +7,10 @@ import { drawButtons } from "./screen.js";
 import { state } from "./state.js";
 
 const POLL_MS = 1000;
-const ACTION_KEYS = new Map([["s", "split"], ["j", "join"], ["a", "accept"], ["u", "undo"]]);
+const ACTION_KEYS = new Map([
+  ["s", "split"], ["j", "join"], ["a", "accept"], ["u", "undo"], ["l", "rotate-left"], ["r", "rotate-right"],
+  ["x", "remove"], ["b", "restore"], ["m", "move"], ["d", "describe"],
+]);
 const COMMAND_KEYS = new Map([
   ["arrowleft", "previous-page"], ["arrowright", "next-page"], ["home", "first-page"], ["end", "last-page"],
   ["p", "previous-doubt"], ["n", "next-doubt"], ["arrowup", "previous-stack"], ["arrowdown", "next-stack"],
@@ -29,6 +32,7 @@ document.body.addEventListener("click", (event) => {
   const isRepeat = event.detail > 1; // The rest of a double click.
   if (event.target.closest(".paper img") && !isRepeat) COMMANDS.zoom();
   const { action, command, page, stack } = event.target.closest("button")?.dataset ?? {};
+  if (event.target.matches("[data-closes]")) event.target.closest("dialog").close();
   if (stack) open(stack);
   if (command) COMMANDS[command]();
   if (page) go(Number(page));

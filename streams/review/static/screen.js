@@ -4,6 +4,7 @@ import { isSaving } from "./decisions.js";
 import { $, $$, say } from "./dom.js";
 import { drawPair } from "./pair.js";
 import { isHeld } from "./readiness.js";
+import { whyDoubtful } from "./reasons.js";
 import { drawStackList, origin } from "./stack_list.js";
 import { currentPage, nextStack, rememberPlace, state } from "./state.js";
 import { drawThumbnails } from "./thumbnails.js";
@@ -25,8 +26,12 @@ export function drawButtons() {
     const { action } = button.dataset;
     button.disabled = !stack.allows(action, page);
     button.ariaDisabled = String(!isReady);
-    button.lastElementChild.textContent = button.disabled ? "" : words.effect(action, stack, page);
+    const effect = button.querySelector("small");
+    if (effect) effect.textContent = button.disabled ? "" : words.effect(action, stack, page);
   }
+  $("[data-action=restore]").firstChild.textContent = page.blank ? "Not blank " : "Bring back ";
+  say("#why", page.doubtful && whyDoubtful(page));
+  say("#details", !page.reason && words.details(page.document));
   say("#verdict", isSaving ? "Saving…" : words.verdict(page));
   $("#verdict").classList.toggle("doubtful", page.doubtful && !isSaving);
 }

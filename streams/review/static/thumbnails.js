@@ -38,10 +38,14 @@ function tile(stack, page) {
   return made;
 }
 
-function card(stack, { pages, shown, left_out: leftOut }) {
+const heading = (stack, { pages }) => (pages.length ? words.capital(stack.span(pages)) : "In no document");
+
+function card(stack, one) {
+  const { shown, left_out: leftOut } = one;
   const made = element(
     "section", { className: "document" },
-    element("h3", {}, words.capital(words.span(pages[0], pages.at(-1)))),
+    element("h3", {}, heading(stack, one)),
+    element("p", { className: "details" }, words.details(one)),
     element("div", { className: "tiles" }, ...shown.map((page) => tile(stack, page))),
   );
   if (leftOut.length) made.append(element("small", {}, `Left out: ${leftOut.join(", ")}`));
@@ -50,7 +54,10 @@ function card(stack, { pages, shown, left_out: leftOut }) {
 }
 
 function drawCards(stack) {
-  const wanted = new Map(stack.documents.map((one) => [`${one.id} ${one.shown.map((page) => page.number)}`, one]));
+  const keyOf = (one) => JSON.stringify([
+    one.id, one.position === 1, heading(stack, one), one.details, one.shown.map((page) => [page.number, page.reason]),
+  ]);
+  const wanted = new Map(stack.cards.map((one) => [keyOf(one), one]));
   for (const [key, old] of cards) {
     if (wanted.has(key)) continue;
     for (const frame of old.querySelectorAll(".thumbnail")) nearWindow.unobserve(frame);

@@ -2,7 +2,7 @@
 
 export const counted = (count, noun) => `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
 export const capital = (text) => text[0].toUpperCase() + text.slice(1);
-export const span = (first, last) => (first === last ? `page ${first}` : `pages ${first}–${last}`);
+const span = (first, last) => (first === last ? `page ${first}` : `pages ${first}–${last}`);
 
 export function clockTime(seconds) {
   const time = new Date(seconds * 1000);
@@ -27,6 +27,9 @@ export function passedOver(pages) {
   return `Between them: ${span(pages[0].number, pages.at(-1).number)} (${[...kinds].join(", ")})`;
 }
 
+/** A document's type, date and title, as far as it has them. */
+export const details = ({ details: { document_type: type, date, title } }) => [type, date, title].filter(Boolean).join(" · ");
+
 export function verdict(page) {
   const kept = page.starts ? "starts a new document" : "continues the document";
   const cause = page.like ? `, but it looks like page ${page.like.page}, where a clerk ${page.like.action === "split" ? "split" : "joined"}` : "";
@@ -37,6 +40,11 @@ export const decision = ({ action, page }) => ({
   split: `the split at page ${page}`,
   join: `the join at page ${page}`,
   accept: `the acceptance of page ${page}`,
+  rotate: `the rotation of page ${page}`,
+  remove: `the removal of page ${page}`,
+  restore: `the return of page ${page}`,
+  move: `the move of page ${page}`,
+  describe: `the change of details at page ${page}`,
   undo: `the undo at page ${page}`,
 })[action];
 
@@ -47,13 +55,13 @@ export function effect(action, stack, page) {
   if (action === "undo") return `Take back ${decision(stack.undo)}`;
   if (page.reason) return `Go on without page ${page.number}`;
   const { pages, position } = page.document;
-  const own = span(pages[0], pages.at(-1));
+  const own = stack.span(pages);
   if (action === "split" && !page.starts) {
-    const before = span(pages[0], pages[pages.indexOf(page.number) - 1]);
-    return `Make two documents: ${before} and ${span(page.number, pages.at(-1))}`;
+    const cut = pages.indexOf(page.number);
+    return `Make two documents: ${stack.span(pages.slice(0, cut))} and ${stack.span(pages.slice(cut))}`;
   }
   if (action === "join" && page.starts) {
-    return `Make one document of ${span(stack.documents[position - 2].pages[0], pages.at(-1))}`;
+    return `Make one document of ${stack.span([...stack.documents[position - 2].pages, ...pages])}`;
   }
   return page.starts ? `Keep ${own} as a new document` : `Keep ${own} together`;
 }
