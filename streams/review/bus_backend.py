@@ -11,6 +11,7 @@ from pss_inference.encoding.pool import Pool
 from pss_inference.pdf.builder import PageFile, page_files
 from pss_inference.segmentation.documents import Page
 from pss_inference.segmentation.events import (
+    DocumentClassified,
     DocumentCompleted,
     DocumentCorrected,
     DocumentStarted,
@@ -64,8 +65,10 @@ class BusBackend(ReviewBackend):
         await until_first_ends(*jobs)
 
     async def _take_in(self) -> None:
-        kinds = DocumentStarted, DocumentCompleted, DocumentCorrected, StreamClosed
-        async for received in self._follower.events(*kinds, PageSkipped, PageRejected):
+        kinds = DocumentStarted, DocumentCompleted, DocumentCorrected, DocumentClassified
+        async for received in self._follower.events(
+            *kinds, PageSkipped, PageRejected, StreamClosed
+        ):
             with self._follower.passing_over_faults(received):
                 await self._keep_pages(received.event)
                 with self._follower.handling(received):

@@ -110,10 +110,11 @@ class FolderBackend(ReviewBackend):
             files = [Written.model_validate_json(line) for line in whole_lines]
         except ValidationError:
             raise PssError(f"{record}: damaged, or from a later release of pss") from None
-        self._written[record.stem] = {one.document.document: one for one in files}
-        for one in reversed(files):
-            self._origins |= {(record.stem, page.number): one for page in _reviewed(one)}
-            self._inputs |= {(record.stem, offset): file for offset, file in one.inputs.items()}
+        self._written[record.stem] = {}
+        self._origins = {key: one for key, one in self._origins.items() if key[0] != record.stem}
+        for one in files:
+            self._remember(one)
+        for one in files[:1]:
             self._options[record.stem] = one.options
         with self.store.database.transaction():
             for one in files:
@@ -124,6 +125,15 @@ class FolderBackend(ReviewBackend):
                 self.store.enter(StreamClosed(**names, pages=0, documents=0, reason="end"), 0)
             for event in (event for one in files for event in _skipped(one)):
                 self.store.enter(event, 0)
+
+    def _remember(self, new: Written) -> None:
+        """The latest PDF of each document is kept, in the order in which they were written."""
+        stream_id, name = new.document.stream_id, new.document.document
+        self._written[stream_id].pop(name, None)
+        self._written[stream_id][name] = new
+        self._inputs |= {(stream_id, offset): file for offset, file in new.inputs.items()}
+        for page in _reviewed(new):
+            self._origins.setdefault((stream_id, page.number), new)
 
     def _in_place(self, written: Written) -> Path | None:
         path = self._folder.path_of(written.file)
@@ -195,9 +205,8 @@ class FolderBackend(ReviewBackend):
             if earlier and earlier in free and earlier.file != new.file:
                 self._folder.withdraw(earlier.file, document.document)
             new.record_in(self._folder.path)
-            written[document.document], self._versions[record] = new, version_of(record)
-            for page in new.pages:
-                self._origins.setdefault((stream_id, page), new)
+            self._remember(new)
+            self._versions[record] = version_of(record)
         for one in replaced():
             self._folder.withdraw(one.file, one.document.document)
         del self._behind[stream_id]

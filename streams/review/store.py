@@ -10,6 +10,7 @@ from pydantic import TypeAdapter
 
 from pss_inference.segmentation.edits import REMOVED, removed_page, skipped_page
 from pss_inference.segmentation.events import (
+    DocumentClassified,
     DocumentCompleted,
     DocumentCorrected,
     Event,
@@ -72,7 +73,12 @@ _MIGRATIONS = (
             AND (later.page = l.page OR later.action != 'accept'))
     """,
     # `alone` is the page as a document of its own, if it can be restored.
-    "ALTER TABLE left_out ADD COLUMN alone TEXT",
+    """
+    ALTER TABLE left_out ADD COLUMN alone TEXT;
+    CREATE TABLE suggested_types (
+        stream TEXT NOT NULL REFERENCES streams ON DELETE CASCADE, document TEXT NOT NULL,
+        type TEXT, PRIMARY KEY (stream, document))
+    """,
 )
 _DOCUMENTS = TypeAdapter(list[DocumentCompleted])
 _STREAM = (
@@ -180,6 +186,11 @@ class ReviewStore:
     def knows(self, document: str) -> bool:
         return bool(self.database.value("SELECT 1 FROM documents WHERE id = ?", document))
 
+    def suggested_types(self, stream_id: str) -> dict[str, str | None]:
+        """What the index makes of the stream's documents, by their ids."""
+        query = "SELECT document, type FROM suggested_types WHERE stream = ?"
+        return dict(self.database.execute(query, [stream_id]))
+
     def left_out(self, stream_id: str) -> dict[int, str]:
         """The pages that were left out, each with its reason. A clerk may have restored some."""
         query = "SELECT page, reason FROM left_out WHERE stream = ?"
@@ -262,6 +273,9 @@ class ReviewStore:
             self._put(event)
         elif isinstance(event, DocumentCorrected):
             self._correct(event)
+        elif isinstance(event, DocumentClassified):
+            row = stream, event.document, event.suggested_type
+            run("REPLACE INTO suggested_types VALUES (?, ?, ?)", row)
         elif isinstance(event, PageSkipped | PageRejected):
             alone = skipped_page(event) if isinstance(event, PageSkipped) else None
             run(  # What a clerk has done with the page since then stands.

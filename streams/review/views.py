@@ -18,6 +18,7 @@ def stream_list(backend: ReviewBackend) -> list[dict[str, Any]]:
 def stream_view(backend: ReviewBackend, stream: Stream) -> dict[str, Any]:
     documents = backend.store.documents(stream.id)
     held = {page.number for one in documents for page in one.pages}
+    suggested = backend.store.suggested_types(stream.id)
     like = backend.store.like_doubts(stream.id)
     doubts = {page for one in documents for page in one.review_pages} | like.keys()
     restorable = backend.store.restorable(stream.id)
@@ -29,7 +30,7 @@ def stream_view(backend: ReviewBackend, stream: Stream) -> dict[str, Any]:
         return stream.closed or page <= stream.last_page
 
     return _summary(backend, stream) | {
-        "documents": [_document(one) for one in documents],
+        "documents": [_document(one, suggested.get(one.document)) for one in documents],
         "doubts": sorted(filter(is_ready, doubts)),
         "why": _reasons(documents),
         "restorable": sorted(restorable),
@@ -57,13 +58,15 @@ def _reasons(documents: list[DocumentCompleted]) -> dict[int, tuple[str, ...]]:
     return found
 
 
-def _document(document: DocumentCompleted) -> dict[str, Any]:
+def _document(document: DocumentCompleted, suggested: str | None) -> dict[str, Any]:
+    kind = document.document_type if document.described else document.document_type or suggested
     return {
         "id": document.document,
         "pages": [page.number for page in document.pages],
         "blank": document.blank,
         "removed": [one.page for one in document.left_out if one.what == REMOVED],
-        "details": document.model_dump(mode="json", include={"document_type", "date", "title"}),
+        "details": document.model_dump(mode="json", include={"date", "title"})
+        | {"document_type": kind},
         "left_out": [one.what for one in document.left_out if one.page is None],
     }
 

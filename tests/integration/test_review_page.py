@@ -221,7 +221,7 @@ def test_the_buttons_say_what_they_do_and_a_finished_stack_leads_to_the_next(des
     with desk.window() as page:
         namesakes = page.locator("#streams button", has_text="tray.tif")
         assert len({*namesakes.locator("small:first-of-type").all_inner_texts()}) == 2
-        effects = page.locator("footer small")
+        effects = page.locator("footer button small")
         kept = "Keep pages 3–4 as a new document"
         expect(effects).to_have_text([kept, "Make one document of pages 1–4", kept, ""])
         button(page, "join").click()

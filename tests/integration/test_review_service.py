@@ -11,6 +11,7 @@ from PIL import Image
 from playwright.sync_api import expect
 
 from pss_inference.encoding.pool import Pool
+from pss_inference.segmentation.events import DocumentClassified
 from streams.delivery import status as documents
 from streams.inbox import status as scans
 from streams.inbox.folder import FAILED
@@ -140,6 +141,10 @@ def test_edits_are_delivered_and_a_removed_page_outlives_kafkas_retention(room):
     with room.running(room.worker, room.deliverer), reviewing(room) as client:
         room.until(lambda: len(room.pdfs()) == 2)
         path = closed_stream(room, client)
+        names = room.documents()[0].model_dump(include={"stream", "stream_id", "document"})
+        typed = DocumentClassified(**names, suggested_type="bill", confidence=1, rescan_of=None)
+        room.bus.send_events([typed.to_cloudevent()], 0)
+        room.until(lambda: client.get(path).json()["documents"][0]["details"]["document_type"])
         decide("move", 3, [[1, 3, 2], [10]], side="before", to=2)
         decide("remove", 4, [[1, 3, 2]])
         room.bus.expire(room.documents()[0].source.partition, 4)

@@ -8,11 +8,13 @@ import pytest
 from pikepdf import Array, Dictionary, Name
 from PIL import Image
 
+from pss_inference.errors import PssError
 from pss_inference.pdf.builder import PdfOptions, page_files, write_pdf
 from pss_inference.scans.contents import contents_of
 from pss_inference.scans.opening import decoded_page
 from pss_inference.scans.originals import build_pdf
 from pss_inference.segmentation.corrections import correct, undo
+from pss_inference.segmentation.edits import Move, Remove, Restore, Rotate, removed_page
 from pss_inference.segmentation.events import DocumentCompleted, parse_event
 from pss_inference.segmentation.step import StreamState, close, step
 from streams.kafka import file_records
@@ -108,6 +110,20 @@ def test_a_whole_file_that_is_changed_keeps_its_attachments_and_bookmarks(cut, k
             "a": b"1",
             "b": b"2",
         }
+
+
+def test_a_signed_file_needs_all_its_pages_in_order_and_unturned(cut):
+    data, lost = pdf_of(PAGES, signed), "the digital signature"
+    (whole,) = cut.documents(data, [1.0, 0.0, 0.0, 0.0])
+    swapped = Move(page=3, side="before", to=2).correction([whole], {}, 1).documents
+    short = Remove(page=2).correction([whole], {}, 1).documents
+    assert told(swapped + short) == [((1,), lost), ((1,), lost, "page 2 (removed by a clerk)")]
+    assert not any(b"ByteRange" in everything_in(cut.pdf(one)) for one in swapped + short)
+    back = Move(page=3, side="after", to=2).correction(swapped, {}, 2)
+    restored = Restore(page=2).correction(short, {2: removed_page(whole, whole.pages[1])}, 2)
+    assert [*map(cut.pdf, back.documents + restored.documents)] == [data, data]
+    with pytest.raises(PssError, match="cannot be turned"):
+        Rotate(page=1).correction([whole], {}, 1)
 
 
 def test_a_cut_costs_the_signature_and_a_join_brings_it_back(cut):

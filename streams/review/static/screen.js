@@ -30,6 +30,7 @@ export function drawButtons() {
     if (effect) effect.textContent = button.disabled ? "" : words.effect(action, stack, page);
   }
   $("[data-action=restore]").firstChild.textContent = page.blank ? "Not blank " : "Bring back ";
+  say("#edited", `Page ${page.number}`);
   say("#why", page.doubtful && whyDoubtful(page));
   say("#details", !page.reason && words.details(page.document));
   say("#verdict", isSaving ? "Saving…" : words.verdict(page));
