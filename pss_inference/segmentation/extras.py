@@ -69,6 +69,8 @@ def is_kept(extra: Extra, held: Held) -> bool:
     first, last = extra.needs
     if extra.kind in (*SEALS, "tags"):
         return len(held) == last + 1 - first and [*held] == [*range(first, last + 1)]
+    if extra.kind == "link":
+        return first in held and last in held
     return min(held) <= first and last <= max(held)
 
 

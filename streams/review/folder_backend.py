@@ -73,7 +73,7 @@ class FolderBackend(ReviewBackend):
         self._folder = PdfFolder(folder)
         self._versions: dict[Path, tuple[int, int]] = {}
         self._written: dict[str, dict[str, Written]] = {}  # By stream, then by document.
-        self._origins: dict[tuple[str, int], Written] = {}  # The first file to hold each page.
+        self._origins: dict[str, dict[int, Written]] = {}  # The first file to hold each page.
         self._inputs: dict[tuple[str, int], InputFile] = {}  # By stream and offset.
         self._options: dict[str, PdfOptions] = {}
         self._behind: dict[str, str] = {}  # The streams whose PDFs could not be written, and why.
@@ -110,17 +110,15 @@ class FolderBackend(ReviewBackend):
             files = [Written.model_validate_json(line) for line in whole_lines]
         except ValidationError:
             raise PssError(f"{record}: damaged, or from a later release of pss") from None
-        self._written[record.stem] = {}
-        self._origins = {key: one for key, one in self._origins.items() if key[0] != record.stem}
+        self._written[record.stem], self._origins[record.stem] = {}, {}
         for one in files:
             self._remember(one)
-        for one in files[:1]:
-            self._options[record.stem] = one.options
         with self.store.database.transaction():
             for one in files:
                 if not self.store.knows(one.document.document):
                     self.store.enter(_as_reviewed(one), record.stat().st_mtime)
             for one in files[:1]:
+                self._options[record.stem] = one.options
                 names = one.document.model_dump(include={"stream", "stream_id"})
                 self.store.enter(StreamClosed(**names, pages=0, documents=0, reason="end"), 0)
             for event in (event for one in files for event in _skipped(one)):
@@ -133,7 +131,7 @@ class FolderBackend(ReviewBackend):
         self._written[stream_id][name] = new
         self._inputs |= {(stream_id, offset): file for offset, file in new.inputs.items()}
         for page in _reviewed(new):
-            self._origins.setdefault((stream_id, page.number), new)
+            self._origins[stream_id].setdefault(page.number, new)
 
     def _in_place(self, written: Written) -> Path | None:
         path = self._folder.path_of(written.file)
@@ -141,7 +139,7 @@ class FolderBackend(ReviewBackend):
 
     def _locate(self, stream_id: str, page: Page) -> PageFile:
         """In the first PDF that held it, where it is turned already, or else in its scan."""
-        origin = self._origins.get((stream_id, page.number))
+        origin = self._origins.get(stream_id, {}).get(page.number)
         if not (origin and page.number in origin.pages):
             if scan := self._scan(stream_id, page.source[0]):
                 return PageFile(scan, page.source[1], page.rotation)

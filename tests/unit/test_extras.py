@@ -219,6 +219,18 @@ def test_a_link_works_within_its_document_and_one_to_another_is_reported(cut):
         )
 
 
+def test_a_link_follows_a_page_that_moves_and_is_reported_if_that_is_removed(cut):
+    data = pdf_of(
+        PAGES, lambda pdf: annotate(pdf, 0, Subtype=Name.Link, Dest=[pdf.pages[1].obj, Name.Fit])
+    )
+    documents = cut.documents(data, WHOLE)
+    (moved,) = Move(page=2, side="after", to=4).correction(documents, {}, 1).documents
+    with opened(cut.pdf(moved)) as pdf:
+        assert pdf.pages[0].Annots[0].Dest[0].objgen == pdf.pages[3].obj.objgen
+    short = Remove(page=2).correction(documents, {}, 1).documents
+    assert told(short) == [((2,), "a link to another page", "page 2 (removed by a clerk)")]
+
+
 def test_shared_lists_and_replies_bring_nothing_of_another_document(cut):
     def entangled(pdf):
         lists = {kind: pdf.make_indirect(Dictionary()) for kind in ("/Pattern", "/XObject")}
