@@ -3,6 +3,7 @@
 import json
 import os
 import shutil
+from itertools import islice
 
 import pytest
 from playwright.sync_api import expect
@@ -16,6 +17,7 @@ from pss_inference.storage.files import HIDDEN
 from tests.support.browser import chromium, clerk, lengths, press
 from tests.support.commands import of_type, pss, review, wait_for
 from tests.support.decisions import documents_of, numbers
+from training import synthetic
 
 NAME = "<img src=x onerror=alert(1)>"
 
@@ -52,6 +54,10 @@ def test_a_clerk_corrects_a_folder_and_exports_it(browser, split, sample, tmp_pa
     assert kept >= set(original.values())
     with review(out) as client:
         assert client.get("/api/streams").json()[0]["documents"] == len(sample.starts) - 1
+        path = "/api/streams/" + client.get("/api/streams").json()[0]["id"]
+        for revision, doubt in enumerate(client.get(path).json()["doubts"], 5):
+            accept = {"action": "accept", "page": doubt, "revision": revision}
+            client.post(path, json=accept).raise_for_status()
     pss("review", out, "--export", tmp_path / "filed")
     assert lengths(tmp_path / "filed") == lengths(out) == [first + rest[0], *rest[1:]]
     joined = min(tmp_path.glob("filed/*"))
@@ -95,15 +101,15 @@ def test_a_stream_of_5000_pages_loads_only_what_is_in_view(browser, tmp_path):
         assert 0 < page.locator("aside img").count() < 100
 
 
-def test_held_documents_wait_for_a_clerk_and_outlive_kafkas_retention(
-    browser, bus, sample, pages, tmp_path
-):
+def test_held_documents_wait_for_a_clerk_and_outlive_kafkas_retention(browser, bus, tmp_path):
     shipped = read_model()
     StoredModel.of("default", shipped.weights, 1.1, shipped.manifest.features).save(
         tmp_path / "unsure"
     )
     out, data, index = tmp_path / "out", ("--data", tmp_path / "data"), tmp_path / "index"
-    a, b, c = (pages[start - 1] for start in sample.starts[:3])
+    # Whole documents, since a first page alone is marked for its missing sheets.
+    single = (one for one in synthetic.generate(30, seed=3) if len(one.pages) == 1)
+    a, b, c = synthetic.write_documents([*islice(single, 3)], tmp_path / "scans")
     with (
         bus.worker("--model", tmp_path / "unsure"),
         bus.service("deliver", "--to", out, "--hold-doubtful", *data) as holder,

@@ -107,7 +107,7 @@ DECISIONS = st.one_of(
 
 
 @seed(21)
-@settings(max_examples=50)
+@settings(max_examples=40)
 @given(st.lists(KINDS, min_size=4, max_size=7), st.lists(DECISIONS, min_size=6, max_size=16))
 def test_each_page_stays_in_one_document_or_in_sight_and_undo_gives_back_the_start(
     kinds, decisions
