@@ -8,11 +8,13 @@ import pytest
 from pikepdf import Array, Dictionary, Name
 from PIL import Image
 
+from pss_inference.errors import PssError
 from pss_inference.pdf.builder import PdfOptions, page_files, write_pdf
 from pss_inference.scans.contents import contents_of
 from pss_inference.scans.opening import decoded_page
 from pss_inference.scans.originals import build_pdf
 from pss_inference.segmentation.corrections import correct, undo
+from pss_inference.segmentation.edits import Move, Remove, Restore, Rotate, removed_page
 from pss_inference.segmentation.events import DocumentCompleted, parse_event
 from pss_inference.segmentation.step import StreamState, close, step
 from streams.kafka import file_records
@@ -110,6 +112,20 @@ def test_a_whole_file_that_is_changed_keeps_its_attachments_and_bookmarks(cut, k
         }
 
 
+def test_a_signed_file_needs_all_its_pages_in_order_and_unturned(cut):
+    data, lost = pdf_of(PAGES, signed), "the digital signature"
+    (whole,) = cut.documents(data, [1.0, 0.0, 0.0, 0.0])
+    swapped = Move(page=3, side="before", to=2).correction([whole], {}, 1).documents
+    short = Remove(page=2).correction([whole], {}, 1).documents
+    assert told(swapped + short) == [((1,), lost), ((1,), lost, "page 2 (removed by a clerk)")]
+    assert not any(b"ByteRange" in everything_in(cut.pdf(one)) for one in swapped + short)
+    back = Move(page=3, side="after", to=2).correction(swapped, {}, 2)
+    restored = Restore(page=2).correction(short, {2: removed_page(whole, whole.pages[1])}, 2)
+    assert [*map(cut.pdf, back.documents + restored.documents)] == [data, data]
+    with pytest.raises(PssError, match="cannot be turned"):
+        Rotate(page=1).correction([whole], {}, 1)
+
+
 def test_a_cut_costs_the_signature_and_a_join_brings_it_back(cut):
     data, lost = pdf_of(PAGES, signed), "the digital signature"
     documents = cut.documents(data, [1.0, 0.0, 1.0, 0.0])
@@ -201,6 +217,18 @@ def test_a_link_works_within_its_document_and_one_to_another_is_reported(cut):
         assert (
             sum("/Width" in one for one in second.objects if isinstance(one, pikepdf.Stream)) == 1
         )
+
+
+def test_a_link_follows_a_page_that_moves_and_is_reported_if_that_is_removed(cut):
+    data = pdf_of(
+        PAGES, lambda pdf: annotate(pdf, 0, Subtype=Name.Link, Dest=[pdf.pages[1].obj, Name.Fit])
+    )
+    documents = cut.documents(data, WHOLE)
+    (moved,) = Move(page=2, side="after", to=4).correction(documents, {}, 1).documents
+    with opened(cut.pdf(moved)) as pdf:
+        assert pdf.pages[0].Annots[0].Dest[0].objgen == pdf.pages[3].obj.objgen
+    short = Remove(page=2).correction(documents, {}, 1).documents
+    assert told(short) == [((2,), "a link to another page", "page 2 (removed by a clerk)")]
 
 
 def test_shared_lists_and_replies_bring_nothing_of_another_document(cut):
