@@ -138,6 +138,8 @@ def _series(numbers: Sequence[PrintedNumber], pages: Sequence[int]) -> list[Prin
         return len({other.number for other in level_with(one)}) + 2 * one.is_labelled
 
     usual = level_with(max(numbers[:20], key=support)) if numbers else []
+    if any(one.total for one in usual):  # OCR may find just the 2 of "1/2".
+        usual = [one for one in usual if not _offset(one, pages)]
     candidates = [*usual, *(one for one in numbers if one.is_labelled)]
     # The last for each page wins.
     candidates.sort(key=lambda one: (bool(one.total), not _offset(one, pages), one.is_labelled))

@@ -46,7 +46,7 @@ def write_described_pdf(
     needs_heading: bool = False,
 ) -> tuple[DocumentCompleted, list[str]]:
     """As `write_pdf`, and also gives the document with the date and title that it ends up with."""
-    if needs_heading or is_from_correction(document):
+    if not document.described and (needs_heading or is_from_correction(document)):
         document = with_heading(files, document, options.languages)
     return document, write_with_heading(
         files, path, options, Heading(document.date, document.title)

@@ -120,8 +120,7 @@ def _stage(
     naming: Naming,
 ) -> _Staged:
     needs_heading = NameTemplate(naming.template).uses("date", "title")
-    read, shortcomings = write_described_pdf(files, path, options, document, needs_heading)
-    document = document if document.described else read
+    document, shortcomings = write_described_pdf(files, path, options, document, needs_heading)
     numbers = tuple(page.number for page in pages)
     written = Written(
         file="",

@@ -54,10 +54,6 @@ def test_a_clerk_corrects_a_folder_and_exports_it(browser, split, sample, tmp_pa
     assert kept >= set(original.values())
     with review(out) as client:
         assert client.get("/api/streams").json()[0]["documents"] == len(sample.starts) - 1
-        path = "/api/streams/" + client.get("/api/streams").json()[0]["id"]
-        for revision, doubt in enumerate(client.get(path).json()["doubts"], 5):
-            accept = {"action": "accept", "page": doubt, "revision": revision}
-            client.post(path, json=accept).raise_for_status()
     pss("review", out, "--export", tmp_path / "filed")
     assert lengths(tmp_path / "filed") == lengths(out) == [first + rest[0], *rest[1:]]
     joined = min(tmp_path.glob("filed/*"))

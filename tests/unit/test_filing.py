@@ -159,6 +159,7 @@ def marks(documents):
         ("1/2 2/2 1/3 2/3 3/3", {}),
         ("_ _ 1 2", {}),
         ("4 4", {}),
+        ("2 2/2", {}),
     ],
 )
 def test_sheets_that_are_missing_or_out_of_order(printed, expected):
