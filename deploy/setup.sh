@@ -43,4 +43,6 @@ if ! cmp -s pyproject.toml .venv/installed.toml; then
     .venv/bin/uv pip install --quiet --compile-bytecode --python .venv --editable '.[dev]'
     cp pyproject.toml .venv/installed.toml
 fi
+# Each service and each of its reading processes then starts sooner.
+.venv/bin/python -m compileall -q pss_cli pss_inference streams training
 .venv/bin/python -c 'from streams.local.broker import fetch_kafka; fetch_kafka()'

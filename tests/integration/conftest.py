@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 from deploy import services
+from tests.support.browser import chromium
 from tests.support.bus import Bus
 
 _ADDRESS = "TEST_BROKER"
@@ -35,3 +36,10 @@ def new_bus():
 @pytest.fixture
 def bus(new_bus):
     return new_bus()
+
+
+@pytest.fixture(scope="module")
+def browser():
+    """It holds the thread's event loop, so it must not outlive the file that uses it."""
+    with chromium() as browser:
+        yield browser

@@ -14,18 +14,12 @@ from pss_inference.retrieval.library import Library
 from pss_inference.scans.opening import load_page
 from pss_inference.splitting.output import Written
 from pss_inference.storage.files import HIDDEN
-from tests.support.browser import chromium, clerk, lengths, press
+from tests.support.browser import clerk, lengths, press
 from tests.support.commands import of_type, pss, review, wait_for
 from tests.support.decisions import documents_of, numbers
 from training import synthetic
 
 NAME = "<img src=x onerror=alert(1)>"
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with chromium() as browser:
-        yield browser
 
 
 @pytest.fixture(scope="module")

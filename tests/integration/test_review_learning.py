@@ -12,7 +12,7 @@ from deploy import services
 from pss_inference.models.manifest import StoredModel, read_manifest, read_model
 from streams.local.broker import free_port
 from streams.review.learnt_models import KEPT_MODELS, LearntModels, Trial
-from tests.support.browser import chromium, clerk, lengths, press
+from tests.support.browser import clerk, lengths, press
 from tests.support.bus import Bus
 from tests.support.commands import of_type, pss, review, review_client, wait_for
 from tests.support.given_splits import form_page, split_as
@@ -20,12 +20,6 @@ from training import synthetic
 from training.synthetic.tiff import write_group4
 
 TOKEN = "a-long-enough-token"
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with chromium() as browser:
-        yield browser
 
 
 @pytest.fixture(scope="module")
