@@ -32,13 +32,18 @@ def train(
     cache: Annotated[Path | None, option("cache", "Keep what is read of each page here.")] = None,
     languages: options.Languages = LANGUAGES,
     device: options.Device = "auto",
+    as_json: options.Json = False,
 ) -> None:
     """Learn from documents that are already separated."""
     from training.recipes.job import Job, run_job
 
     job = Job(folders, out, seed, cache, device, languages, from_scratch, model, svm_steps)
-    if report := run_job(recipe, job):
-        print(report)
+    trained = run_job(recipe, job)
+    if as_json:
+        print(json.dumps(trained.figures))
+        return
+    if trained.report:
+        print(trained.report)
     print(f"The model is in {out}")
 
 

@@ -1,8 +1,8 @@
 """The Learn button: `pss train` runs on the reviewed stacks, and a better model is put to work."""
 
 import asyncio
+import json
 import logging
-import re
 import shutil
 import subprocess
 from collections.abc import Callable
@@ -25,9 +25,6 @@ log = logging.getLogger(__name__)
 
 FEWEST_DOCUMENTS = 6  # As `pss train` demands.
 _ENOUGH_PAGES = 1000  # For one run. Older stacks wait for the next, which bounds its memory.
-_REPORT = re.compile(
-    r"On (\d+) documents of (\d+) pages.*before +([\d.]+) errors.*after +([\d.]+) errors", re.DOTALL
-)
 
 
 @dataclass(frozen=True)
@@ -129,16 +126,16 @@ class Learning:
 
     async def _train(self, *arguments: object) -> Trial:
         pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
-        process = self._settings.start_training(*arguments, **pipes)
+        process = self._settings.start_training("--json", *arguments, **pipes)
         try:
             outputs = await in_thread(process.communicate)
         finally:
             process.terminate()
         report, messages = (output.decode(errors="replace").strip() for output in outputs)
-        if process.returncode or not (found := _REPORT.search(report)):
+        if process.returncode:
             cause = messages.rpartition("\n")[2].removeprefix("pss: ")
             raise PssError(cause or "the training was stopped")
-        return Trial(int(found[1]), int(found[2]), float(found[3]), float(found[4]))
+        return Trial(**json.loads(report))
 
 
 def _check_enough(documents: int) -> None:

@@ -1,6 +1,6 @@
 """`pss train`: from folders of documents to a model's folder."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from importlib import import_module
 from pathlib import Path
@@ -34,10 +34,11 @@ class Trained(NamedTuple):
 
     model: StoredModel
     report: str = ""
+    figures: Mapping[str, float] = {}  # Those of the report, for programs.
 
 
-def run_job(recipe: RecipeName, job: Job) -> str:
-    """Trains and saves a model, and returns what the recipe has to tell the user."""
+def run_job(recipe: RecipeName, job: Job) -> Trained:
+    """Trains a model, and saves it."""
     # Whatever can fail at once does so before the long work.
     files = find_files(job.folders)
     choose_device(job.device)
@@ -47,4 +48,4 @@ def run_job(recipe: RecipeName, job: Job) -> str:
     module = import_module(f"training.recipes.{recipe}")
     trained: Trained = module.train(job, files, Reader(RECIPES[recipe].reader, job.languages))
     trained.model.save(job.out)
-    return trained.report
+    return trained

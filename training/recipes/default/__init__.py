@@ -1,6 +1,7 @@
 """Training the default model, from scratch or by adapting one."""
 
 from collections.abc import Sequence
+from dataclasses import asdict
 from pathlib import Path
 
 from pss_inference.errors import PssError
@@ -23,4 +24,4 @@ def train(job: Job, files: Sequence[Path], reader: Reader) -> Trained:
     if base.manifest.recipe != "default":
         raise PssError(f"{job.base_model}: only a model of the default recipe can be adapted")
     model, trial = adapt(base, read_documents(files, reader, job.cache), job.seed, job.device)
-    return Trained(model, str(trial))
+    return Trained(model, str(trial), trial.figures)

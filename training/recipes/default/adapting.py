@@ -47,6 +47,11 @@ class Trial:
     def helps(self) -> bool:
         return round(self.after, 1) < round(self.before, 1)
 
+    @property
+    def figures(self) -> dict[str, float]:
+        errors = {"errors_before": round(self.before, 1), "errors_after": round(self.after, 1)}
+        return {"documents": self.documents, "pages": self.pages, **errors}
+
     def __str__(self) -> str:
         lines = [f"On {self.documents} documents of {self.pages} pages, each held back in turn:"]
         for name, errors in (("before", self.before), ("after", self.after)):
