@@ -1,7 +1,6 @@
 """Training the default model, from scratch or by adapting one."""
 
 from collections.abc import Sequence
-from dataclasses import asdict
 from pathlib import Path
 
 from pss_inference.errors import PssError
