@@ -121,8 +121,8 @@ def test_a_topic_that_is_shorter_than_it_was_is_read_again(bus, cluster, databas
 @pytest.mark.parametrize("command", ["deliver", "review", "index"])
 def test_every_follower_counts_the_events_that_it_missed(bus, command, tmp_path):
     def has_started():
-        files = [*tmp_path.rglob("*.db")]
-        reader = sqlite3.connect(files[0])
+        name = {"deliver": "journal.db", "review": "book.db", "index": "index.db"}[command]
+        reader = sqlite3.connect(next(tmp_path.rglob(name)))
         with suppress(sqlite3.OperationalError):
             return reader.execute("SELECT count(*) FROM event_offsets").fetchone()[0] == 8
 

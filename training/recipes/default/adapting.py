@@ -129,7 +129,7 @@ def adapt(
         LabelledDocument(one.path, str(one.source), model.encode(one.readings)) for one in documents
     ]
     examples = make_examples(encoded, int(np.clip(_PAIRS // len(encoded), 3, 12)), seed)
-    adapter, count = Adapter(model, examples, seed), examples.documents[-1] + 1
+    adapter, count = Adapter(model, examples, seed), int(examples.documents[-1]) + 1
     folds = (np.random.default_rng(seed).permutation(count) % FOLDS)[examples.documents]
     every = np.ones(len(examples.pages), bool)
     before = adapter.errors(model.fusion, model.labelled, every)
