@@ -179,7 +179,7 @@ class FolderBackend(ReviewBackend):
     async def _rewrite(self, stream_id: str) -> None:
         """Make the folder follow the store. After a crash, it takes up where it stopped."""
         current = {one.document: one for one in self.store.documents(stream_id)}
-        written, record = self._written[stream_id], self._folder.hidden / f"{stream_id}.jsonl"
+        written = self._written[stream_id]
         self._behind.setdefault(stream_id, "")
 
         def replaced() -> list[Written]:
@@ -204,7 +204,6 @@ class FolderBackend(ReviewBackend):
                 self._folder.withdraw(earlier.file, document.document)
             new.record_in(self._folder.path)
             self._remember(new)
-            self._versions[record] = version_of(record)
         for one in replaced():
             self._folder.withdraw(one.file, one.document.document)
         del self._behind[stream_id]

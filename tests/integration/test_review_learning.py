@@ -33,7 +33,8 @@ def settle(client, name):
     """A clerk makes a document of each two pages of the stack."""
 
     def closed():
-        return [s for s in client.get("/api/streams").json() if s["closed"] and s["name"] == name]
+        whole = (s for s in client.get("/api/streams").json() if s["last_page"] >= 16)
+        return [s for s in whole if s["closed"] and s["name"] == name]
 
     (stream,) = wait_for(closed)
     for revision, page in enumerate(range(2, stream["last_page"] + 1)):

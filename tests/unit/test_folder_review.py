@@ -11,6 +11,7 @@ from pss_inference.pdf.folder import PdfFolder
 from pss_inference.scans.opening import count_pages
 from streams.review.folder_backend import FolderBackend, folder_backend
 from tests.support.files import pdf_of, signed
+from tests.support.given_splits import numbered_page, split_as
 
 
 def lengths(folder):
@@ -56,3 +57,19 @@ def test_old_copies_of_scans_are_removed(encoder, tmp_path):
     os.utime(copies / "old", (0, 0))
     [*split_to_folder(encoder, [], tmp_path)]
     assert [copy.name for copy in copies.iterdir()] == ["new"]
+
+
+def test_documents_that_split_adds_during_a_correction_reach_the_page(encoder, tmp_path):
+    async def join_while_split_goes_on():
+        async with folder_backend(out, encoder.pool) as backend:
+            record.write_bytes(b"".join(lines))
+            await backend.decide(stream, "join", 2, 0)
+            await backend.catch_up()
+            return [len(document.pages) for document in backend.store.documents(stream)]
+
+    out = tmp_path / "out"
+    stream = split_as([1.0] * 3, [*map(numbered_page, (1, 2, 3))], tmp_path / "scan.tif", out)
+    (record,) = out.glob(".pss/*.jsonl")
+    lines = record.read_bytes().splitlines(keepends=True)
+    record.write_bytes(b"".join(lines[:2]))
+    assert asyncio.run(join_while_split_goes_on()) == [2, 1]
