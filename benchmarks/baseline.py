@@ -30,10 +30,12 @@ def _vgg() -> Any:
     import torch
 
     from pss_inference.models.paper.networks import Vgg
+    from training.recipes.imagenet import imagenet_weights
+    from training.recipes.paper import VGG
 
     single_threaded()
     torch.set_num_threads(1)
-    return Vgg(pretrained=True).requires_grad_(False)
+    return Vgg(imagenet_weights(VGG)).requires_grad_(False)
 
 
 def _one_page(place: tuple[Path, int]) -> None:

@@ -8,7 +8,7 @@ import typer
 
 from pss_cli.printing import print_table
 from pss_inference.encoding.encoder import Encoder, Encoding
-from pss_inference.models.registry import Device
+from pss_inference.runtime.devices import Device
 from pss_inference.scans.folders import find_files
 from pss_inference.segmentation.events import DocumentStarted
 from pss_inference.splitting.output import split_to_folder

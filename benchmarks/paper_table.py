@@ -20,6 +20,7 @@ from training.documents import Document, read_documents
 from training.evaluation.decisions import Decisions, decide_documents
 from training.evaluation.scores import score
 from training.recipes import paper, svm, text_stream
+from training.recipes.imagenet import imagenet_weights
 
 SVM_STEPS = ("SVM unigrams", "+ topic composition", "+ topic difference", "+ predecessor page")
 
@@ -39,7 +40,7 @@ def main(train: Path, test: Path, seeds: int = 5, cache: Path | None = None) -> 
         list(read_documents(find_files([folder]), Reader("whole-page"), cache))
         for folder in (train, test)
     )
-    vgg = Vgg(pretrained=True)
+    vgg = Vgg(imagenet_weights(paper.VGG))
     readings = [[page for one in part for page in one.readings] for part in (learnt, tested)]
     seen_learnt, seen_tested = (paper.vgg_outputs(vgg, part) for part in readings)
     results = defaultdict(list)

@@ -24,7 +24,7 @@ def main() -> None:
     # Work is spread over processes; threads within each would only fight for the same cores.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     sys.stdout.reconfigure(errors="surrogateescape")  # type: ignore[union-attr]
-    gc.set_threshold(50_000)  # Importing torch otherwise spends a fifth of its time collecting.
+    gc.set_threshold(50_000)  # Loading the libraries otherwise spends much time collecting.
     set_up_logging()
     try:
         app()

@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
-from pss_inference.models import registry
 from pss_inference.pdf import DEFAULT_NAME
 from pss_inference.reading.settings import LANGUAGES
+from pss_inference.runtime import devices
 from streams.kafka.names import DEFAULT_PREFIX, Names
 
 if TYPE_CHECKING:
@@ -58,7 +58,7 @@ def as_arguments(group: Any) -> list[str]:
     return arguments
 
 
-Device = Annotated[registry.Device, option("device", "Where the networks run; auto prefers CUDA.")]
+Device = Annotated[devices.Device, option("device", "auto takes a GPU if one can be used.")]
 Languages = Annotated[str, option("languages", "Tesseract's names, such as eng or deu+fra.")]
 Json = Annotated[bool, option("json", "Print JSON.")]
 Data = Annotated[Path | None, option("data", "For its own records. Default: ~/.local/state/pss.")]

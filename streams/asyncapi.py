@@ -7,6 +7,7 @@ from typing import Any
 from pydantic import BaseModel
 from pydantic.json_schema import models_json_schema
 
+from pss_inference.runtime.extras import DISTRIBUTION
 from pss_inference.segmentation.events import EVENT_TYPES
 from streams.kafka.names import Names
 from streams.kafka.records import (
@@ -74,7 +75,7 @@ def document() -> dict[str, Any]:
     }
     return {
         "asyncapi": "3.0.0",
-        "info": {"title": "pss", "version": version("pss")},
+        "info": {"title": "pss", "version": version(DISTRIBUTION)},
         "channels": {topic: {"address": topic, "messages": own} for topic, own in channels.items()},
         "operations": {
             topic: {

@@ -8,22 +8,24 @@ from functools import partial
 from pathlib import Path
 from typing import Any, Self, TypeVar
 
+from pss_inference.arrays import Array
 from pss_inference.encoding.batching import Batcher
 from pss_inference.encoding.pool import Pool, ProcessEndedError, ahead, usable_cores
 from pss_inference.errors import PssError, UnreadableError
 from pss_inference.models.manifest import read_manifest
 from pss_inference.models.model import Model, load_model
-from pss_inference.models.registry import RECIPES, Device
+from pss_inference.models.registry import RECIPES
 from pss_inference.page_data import EncodedPage, Reading, ReadPage, Rejected, Unanalysed
 from pss_inference.reading.ocr.tesseract import language_files
 from pss_inference.reading.settings import LANGUAGES, Reader
+from pss_inference.runtime.devices import Device, choose_gpu
 from pss_inference.scans.contents import Contents, contents_of
 from pss_inference.scans.formats import ScanData, is_single_picture
 from pss_inference.scans.opening import count_pages
 
-# Enough to keep the pool busy while torch loads, and few enough to bound memory.
+# Enough to keep the pool busy while the model loads, and few enough to bound memory.
 _PAGES_AHEAD_PER_PROCESS = 32
-# Tasks go by name, so that only the pool's processes load the OCR runtime.
+# Tasks go by name, so that only the pool's processes load the readers.
 _WARM_UP, _READ, _DECODE = (
     f"pss_inference.encoding.tasks:{name}"
     for name in ("warm_up", "read_and_prepare", "decode_only")
@@ -57,12 +59,13 @@ class Encoder:
         language_files(settings.languages)
         kind = "every-line" if settings.every_line else RECIPES[self.manifest.recipe].reader
         self.reader = Reader(kind, settings.languages, settings.text_layer)
+        self._gpu = choose_gpu(settings.device)
         self.size = settings.processes or usable_cores()
         self.observe: Callable[[str, float], None] = lambda stage, seconds: None
         self._batcher: Batcher[Reading, EncodedPage] = Batcher()
         self._loader = ThreadPoolExecutor(1)
         self._model = self._loader.submit(self._load, settings)  # Pages are read meanwhile.
-        self.pool = Pool(self.size)
+        self.pool = Pool(self.size, answer=self._recognise)
         # Counting has its own process, so that it never waits behind pages being read.
         self._counter = Pool(1)
 
@@ -99,7 +102,8 @@ class Encoder:
     def submit(self, data: ScanData, index: int) -> Future[EncodedPage]:
         result: Future[EncodedPage] = Future()
         reading: Future[_TimedPage]
-        reading = self.pool.submit(_READ, data, index, self.reader, self.manifest.recipe)
+        how = self.reader, self.manifest.recipe, bool(self._gpu)
+        reading = self.pool.submit(_READ, data, index, *how)
         reading.add_done_callback(partial(self._after_reading, result, data, index))
         return result
 
@@ -126,6 +130,15 @@ class Encoder:
                 self._batcher.submit(page, result)
             else:
                 result.set_result(page)
+
+    def _recognise(self, file: Path, lines: Sequence[Array]) -> list[Array]:
+        """The lines of a page that one of the pool's processes is reading."""
+        from pss_inference.reading.ocr.gpu import recognise_on_gpu
+
+        try:
+            return recognise_on_gpu(str(self._gpu), file, lines)
+        except RuntimeError as error:  # Only a PssError is not counted against the page.
+            raise PssError(f"the GPU failed: {error}") from None
 
     def _encode(self, readings: Sequence[Reading]) -> Sequence[EncodedPage]:
         model, start = self.model, time.perf_counter()

@@ -4,6 +4,8 @@ import multiprocessing
 import os
 import resource
 import signal
+import sys
+import time
 from collections import deque
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -14,12 +16,13 @@ from multiprocessing.connection import Connection
 from multiprocessing.process import BaseProcess
 from pkgutil import resolve_name
 from queue import LifoQueue
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from pss_inference.errors import PssError, UnreadableError
 
 T = TypeVar("T")
 Task = Callable[..., T] | str  # A function, or its name as `module:function`.
+_Outcome = tuple[Any, Exception | None]  # A call's result, or what it raised.
 TIME_LIMIT = 60.0  # Seconds for one page.
 MEMORY_LIMIT = 3 * 2**30  # For one process. An A0 page in colour at 300 dpi fits.
 
@@ -52,11 +55,42 @@ def single_threaded() -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # The parent decides when to stop.
 
 
+class _Question(NamedTuple):
+    """What a process sends in place of a result when its task needs something of the parent."""
+
+    arguments: tuple[Any, ...]
+
+
+_to_parent: Connection  # Set in each of a pool's processes.
+
+
+def ask_parent(*arguments: object) -> Any:
+    """From within a task, call the pool's `answer`, which runs in the parent."""
+    _to_parent.send(_Question(arguments))
+    return _result_of(_to_parent.recv())
+
+
+def _outcome(function: Callable[..., Any], *arguments: object) -> _Outcome:
+    try:
+        return function(*arguments), None
+    except Exception as error:
+        return None, error
+
+
+def _result_of(outcome: _Outcome) -> Any:
+    result, error = outcome
+    if error:
+        raise error
+    return result
+
+
 def _serve(pipe: Connection) -> None:
+    global _to_parent
+    _to_parent = pipe
     single_threaded()
     os.dup2(os.open(os.devnull, os.O_WRONLY), 2)  # libtiff prints what we report as a reason.
     _, hard = resource.getrlimit(resource.RLIMIT_DATA)
-    if hard == resource.RLIM_INFINITY:
+    if sys.platform == "linux" and hard == resource.RLIM_INFINITY:  # macOS refuses the limit.
         resource.setrlimit(resource.RLIMIT_DATA, (MEMORY_LIMIT, hard))
     data = None
     with suppress(EOFError, ConnectionError):  # The parent is gone.
@@ -82,7 +116,8 @@ class _NotStartedError(EOFError):
 
 
 class _Process:
-    def __init__(self) -> None:
+    def __init__(self, answer: Callable[..., Any]) -> None:
+        self._answer = answer
         self._process: BaseProcess | None = None
 
     def _start(self) -> None:
@@ -109,13 +144,13 @@ class _Process:
         # A file of many pages crosses the pipe once, not once for each.
         self._pipe.send((task, None if data is self._data else data, arguments, limit))
         self._data = data
-        if not self._pipe.poll(limit):
-            raise TimeoutError
-        result: T
-        result, error = self._pipe.recv()
-        if error:
-            raise error
-        return result
+        deadline = time.monotonic() + limit
+        while self._pipe.poll(deadline - time.monotonic()):
+            if not isinstance(message := self._pipe.recv(), _Question):
+                result: T = _result_of(message)
+                return result
+            self._pipe.send(_outcome(self._answer, *message.arguments))
+        raise TimeoutError
 
 
 class Pool:
@@ -126,12 +161,13 @@ class Pool:
         size: int,
         time_limit: float = TIME_LIMIT,
         preload: str = "pss_inference.encoding.tasks",
+        answer: Callable[..., Any] = lambda: None,
     ) -> None:
         _CONTEXT.set_forkserver_preload([preload, "pss_inference.scans.originals"])
         forkserver.ensure_running()
         self.size, self._time_limit = size, time_limit
         self._closed = False
-        self._processes = [_Process() for _ in range(size)]
+        self._processes = [_Process(answer) for _ in range(size)]
         self._idle: LifoQueue[_Process] = LifoQueue()
         for process in self._processes:
             self._idle.put(process)

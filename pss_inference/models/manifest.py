@@ -37,7 +37,7 @@ class Manifest(BaseModel, frozen=True):
 
 @dataclass(frozen=True)
 class StoredModel:
-    """A model as data, which needs no torch to read or write."""
+    """A model as data."""
 
     manifest: Manifest
     weights: Arrays
@@ -60,16 +60,36 @@ class StoredModel:
         )
         return cls(manifest, packed)
 
-    def with_weights(self, changed: Arrays, least_review_below: float = 0) -> Self:
+    def with_weights(
+        self, changed: Arrays, least_review_below: float = 0, without: tuple[str, ...] = ()
+    ) -> Self:
+        """It drops the old weights whose names begin with any of `without`."""
         old = self.manifest
+        weights = {k: one for k, one in self.weights.items() if not k.startswith(without)} | changed
         review_below = max(old.review_below, least_review_below)
-        return self.of(old.recipe, self.weights | changed, review_below, old.features)
+        return self.of(old.recipe, weights, review_below, old.features)
 
     def save(self, folder: Path) -> None:
         folder.mkdir(parents=True, exist_ok=True)
         with replacing(folder / MANIFEST) as text, replacing(folder / WEIGHTS) as binary:
             binary.write_bytes(safetensors.numpy.save(self.weights))
             text.write_text(self.manifest.model_dump_json(indent=1) + "\n", encoding="utf-8")
+
+
+def stored_under(prefix: str, weights: Arrays) -> Arrays:
+    """A network's weights as a model keeps them, with the large ones in half precision."""
+    return {
+        f"{prefix}.{name}": array.astype(np.float16) if array.size > 4096 else array.copy()
+        for name, array in weights.items()
+    }
+
+
+def weights_under(prefix: str, weights: Arrays) -> Arrays:
+    """Those of one network, by its own names for them."""
+    start = f"{prefix}."
+    return {
+        name.removeprefix(start): one for name, one in weights.items() if name.startswith(start)
+    }
 
 
 def format_1_features(recipe: str) -> Any:

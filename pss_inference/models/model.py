@@ -1,4 +1,4 @@
-"""What every recipe's model does, and loading one. Loading is where torch is first imported."""
+"""What every recipe's model does, and loading one."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
@@ -6,8 +6,10 @@ from pathlib import Path
 from pkgutil import resolve_name
 
 from pss_inference.models.manifest import StoredModel, read_model
-from pss_inference.models.registry import RECIPES, Device, RecipeName
+from pss_inference.models.registry import RECIPES, RecipeName
 from pss_inference.page_data import Features, Judgement, Memory, Reading, ReadPage
+from pss_inference.runtime.devices import Device
+from pss_inference.runtime.extras import needing_extra
 
 
 class Model(ABC):
@@ -53,5 +55,7 @@ def load_model(
 def build_model(
     stored: StoredModel, device: Device = "auto", batch_size: int | None = None
 ) -> Model:
-    model_class: type[Model] = resolve_name(RECIPES[stored.manifest.recipe].model_class)
+    recipe = stored.manifest.recipe
+    with needing_extra("train", f"a model of the {recipe} recipe"):
+        model_class: type[Model] = resolve_name(RECIPES[recipe].model_class)
     return model_class(stored, device, batch_size)

@@ -1,8 +1,8 @@
 """The recipes: for each, how its pages are read, what runs it and what features it takes.
 
 Code is named as text and imported on demand, since the command line and the pool's processes use
-this table and must not load torch. `pss train` finds a recipe's training code under its name in
-`training.recipes`.
+this table and need few of the libraries. `pss train` finds a recipe's training code under its name
+in `training.recipes`.
 """
 
 from dataclasses import dataclass
@@ -13,7 +13,6 @@ from pss_inference.models.feature_groups import FeatureGroup, NetworkInputs
 from pss_inference.reading.settings import ReaderKind
 
 RecipeName = Literal["default", "paper", "svm"]
-Device = Literal["auto", "cpu", "cuda"]
 
 
 @dataclass(frozen=True)

@@ -10,6 +10,7 @@ from pss_inference.reading.layout import find_glyphs
 from pss_inference.reading.lighting import evenly_lit
 from pss_inference.reading.marks import Surface
 from pss_inference.reading.ocr.line_reader import line_reader
+from pss_inference.reading.ocr.recogniser import Recognise, recognise_on_processor
 from pss_inference.reading.paper import find_paper
 from pss_inference.reading.separators import is_separator_sheet
 from pss_inference.reading.settings import Reader
@@ -19,16 +20,22 @@ from pss_inference.reading.whole_page import read_whole_page
 from pss_inference.scans.opening import ScanData, TextLayer, decoded_page
 
 
-def read_page(data: ScanData, index: int, reader: Reader) -> ReadPage:
+def read_page(
+    data: ScanData, index: int, reader: Reader, recognise: Recognise = recognise_on_processor
+) -> ReadPage:
     """Raises UnreadableError only if the page cannot be decoded. Any other error is a bug."""
     with decoded_page(data, index) as page:
-        return read_image(page.grey, reader, page.text_layer, page.has_comments)
+        return read_image(page.grey, reader, page.text_layer, page.has_comments, recognise)
 
 
 def read_image(
-    grey: Image.Image, reader: Reader, layer: TextLayer | None = None, has_comments: bool = False
+    grey: Image.Image,
+    reader: Reader,
+    layer: TextLayer | None = None,
+    has_comments: bool = False,
+    recognise: Recognise = recognise_on_processor,
 ) -> ReadPage:
-    every_line, ocr = reader.kind == "every-line", line_reader(reader.languages)
+    every_line, ocr = reader.kind == "every-line", line_reader(reader.languages, recognise)
     paper = find_paper(grey)
     pixels, brightness = fitted(evenly_lit(paper.grey))
     ink = to_ink(pixels, brightness, hairlines=every_line)

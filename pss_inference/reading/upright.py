@@ -42,12 +42,11 @@ class Upright:
         """From the text layer if OCR bears it out on a few long lines, and otherwise by OCR."""
         given = [self._from_layer(box) for box in boxes]
         long = [number for number, text in enumerate(given) if len(text) >= 15]
-        checked = {n: self._ocr(boxes[n]) for n in long[:: len(long) // _SPOT_CHECKS + 1]}
-        sound = checked and all(fuzz.ratio(t.text, given[n]) >= 85 for n, t in checked.items())
-        return [
-            Text(text, _LAYER_CONFIDENCE) if sound and text else checked.get(n) or self._ocr(box)
-            for n, (box, text) in enumerate(zip(boxes, given, strict=True))
-        ]
+        read = self._ocr(boxes, long[:: len(long) // _SPOT_CHECKS + 1])
+        if read and all(fuzz.ratio(one.text, given[n]) >= 85 for n, one in read.items()):
+            read = {n: Text(text, _LAYER_CONFIDENCE) for n, text in enumerate(given) if text}
+        read |= self._ocr(boxes, [n for n in range(len(boxes)) if n not in read])
+        return [read[n] for n in range(len(boxes))]
 
     def turn_to_show(self, texts: Sequence[Text]) -> int:
         """Degrees. A drawing or handwriting gives no proof of its way up, and is left alone.
@@ -65,11 +64,15 @@ class Upright:
         further = turn_by_shapes(Image.fromarray(self.layout.print == 0), _DPI)
         return 0 if further is None else (90 * self.quarter_turns + further) % 360
 
-    def _ocr(self, box: Box) -> Text:
+    def _ocr(self, boxes: Sequence[Box], chosen: Sequence[int]) -> dict[int, Text]:
+        texts = self.reader.read_all([self._crop(boxes[number]) for number in chosen])
+        return dict(zip(chosen, texts, strict=True))
+
+    def _crop(self, box: Box) -> Array:
         crop = self.layout.print[box[1] : box[3], box[0] : box[2]]
         # The network reads stray marks into empty space at either end.
         left, _, width, _ = cv2.boundingRect(crop)
-        return self.reader.read(crop[:, left : left + width] if width else crop)
+        return crop[:, left : left + width] if width else crop
 
     def _from_layer(self, box: Box) -> str:
         if not self.layer:
@@ -142,5 +145,6 @@ def _confidence(way: _Way, reader: LineReader) -> float:
     lines, ink = way.layout.lines, way.layout.print
     longest = lines[np.argsort(-lines[:, 4], kind="stable")[:5]]
     crops = [ink[y0:y1, x0 : min(x1, x0 + 10 * (y1 - y0))] for x0, y0, x1, y1, *_ in longest]
-    sure = [reader.read(turn(crop, 2 * way.upside_down)).confidence for crop in crops]
+    texts = reader.read_all([turn(crop, 2 * way.upside_down) for crop in crops])
+    sure = [text.confidence for text in texts]
     return float(np.average(sure, weights=longest[:, 4])) if sure else 0

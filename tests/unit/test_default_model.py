@@ -1,8 +1,5 @@
-from itertools import pairwise
-
 import numpy as np
 import pytest
-import torch
 from gensim.matutils import hellinger
 from gensim.models import LdaModel
 from hypothesis import given, settings
@@ -99,17 +96,3 @@ def test_any_picture_gets_a_probability_that_survives_the_table(model, sample, s
         (page,) = model.encode([prepare(reading)])
         stored = Features.model_validate_json(page.model_dump_json())
         assert 0 <= model.judge([page], page, None)[0] == model.judge([stored], page, None)[0] <= 1
-
-
-@pytest.mark.parametrize("device", ["cpu", "cuda"])
-def test_half_precision_gives_the_probabilities_of_full(model, sample, device):
-    def probabilities(model):
-        pages = model.encode(readings)
-        return [model.judge([a], b, None)[0] for a, b in pairwise(pages)]
-
-    if device == "cuda" and not torch.cuda.is_available():
-        pytest.skip("needs a CUDA device")
-    readings = [prepare(read_image(page.convert("L"), Reader())) for page in sample.pages]
-    half = load_model(device=device)
-    half.half_precision = True
-    assert probabilities(half) == pytest.approx(probabilities(model), abs=0.01)

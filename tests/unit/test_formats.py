@@ -10,8 +10,8 @@ import pytest
 
 from pss_inference.errors import PssError
 from pss_inference.models.default.comparison import compare
-from pss_inference.models.default.fusion import window_groups
 from pss_inference.models.default.preparation import prepare
+from pss_inference.models.default.windows import join_groups, window_groups
 from pss_inference.models.manifest import read_manifest, read_model
 from pss_inference.models.model import load_model
 from pss_inference.page_data import Reading
@@ -110,7 +110,7 @@ def test_each_released_feature_group_means_what_it_meant(adapted, model):
     pages = model.encode([prepare(Reading.model_validate_json(line)) for line in lines])
     groups = read_manifest(adapted).features["fusion"]
     values = window_groups(model.stack(pages), np.array([[0, 1, 2]]), compare(*pages[1:], groups))
-    (found,) = model.fusion_input(values)
+    (found,) = join_groups(groups, values)
     ends = np.cumsum([group.size for group in groups])
     recorded = np.split(np.load(RELEASE / "fusion-input.npy"), ends[:-1])
     for group, now, then in zip(groups, np.split(found, ends[:-1]), recorded, strict=True):

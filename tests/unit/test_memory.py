@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from PIL import Image, ImageDraw
 
-from pss_inference.models.default.attention import attention_input
+from pss_inference.models.default.attention_input import attention_input
 from pss_inference.models.default.inputs import INPUTS
 from pss_inference.models.default.labelled import LabelledPages, labelled_features
 from pss_inference.models.default.memory import SLOTS, SURE, as_memory, extended, recall, trimmed

@@ -7,10 +7,11 @@ from pathlib import Path
 from typing import NamedTuple
 
 from pss_inference.models.manifest import StoredModel
-from pss_inference.models.registry import RECIPES, Device, RecipeName
-from pss_inference.models.tensors import choose_device
+from pss_inference.models.registry import RECIPES, RecipeName
 from pss_inference.reading.ocr.tesseract import language_files
 from pss_inference.reading.settings import Reader
+from pss_inference.runtime.devices import Device, choose_gpu
+from pss_inference.runtime.extras import needing_extra
 from pss_inference.scans.folders import find_files
 
 
@@ -41,11 +42,11 @@ def run_job(recipe: RecipeName, job: Job) -> Trained:
     """Trains a model, and saves it."""
     # Whatever can fail at once does so before the long work.
     files = find_files(job.folders)
-    choose_device(job.device)
+    choose_gpu(job.device)
     language_files(job.languages)
     job.out.mkdir(parents=True, exist_ok=True)
-    # Only this recipe is imported: all their libraries take longer to load than adapting takes.
-    module = import_module(f"training.recipes.{recipe}")
+    with needing_extra("train", f"the {recipe} recipe"):
+        module = import_module(f"training.recipes.{recipe}")
     trained: Trained = module.train(job, files, Reader(RECIPES[recipe].reader, job.languages))
     trained.model.save(job.out)
     return trained

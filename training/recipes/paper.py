@@ -10,7 +10,8 @@ import torch
 from torch import Tensor
 from torch.nn.functional import binary_cross_entropy_with_logits
 
-from pss_inference.models.manifest import StoredModel
+from pss_inference.arrays import Arrays
+from pss_inference.models.manifest import StoredModel, stored_under
 from pss_inference.models.paper import networks
 from pss_inference.models.paper.networks import Classifier, Vgg
 from pss_inference.models.tensors import choose_device, weights_of
@@ -18,16 +19,21 @@ from pss_inference.page_data import Features, Reading
 from pss_inference.progress import track
 from pss_inference.reading.settings import Reader
 from training.documents import read_documents
+from training.recipes.imagenet import imagenet_weights
 from training.recipes.job import Job, Trained
 from training.recipes.text_stream import REVIEW_BELOW, TOPICS, Stream, prepare
 
+VGG = "vgg16.tv_in1k"  # The weights that torchvision has for it.
 _MOST_EPOCHS, _PATIENCE = 30, 4
 
 
 def train(job: Job, files: Sequence[Path], reader: Reader) -> Trained:
-    vgg = Vgg(pretrained=True).to(choose_device(job.device))
+    imagenet = imagenet_weights(VGG)
+    vgg = Vgg(imagenet).to(choose_device(job.device))
     stream = prepare(list(read_documents(files, reader, job.cache)), job.seed)
-    return Trained(train_networks(stream, vgg_outputs(vgg, stream.readings)).stored(stream, vgg))
+    return Trained(
+        train_networks(stream, vgg_outputs(vgg, stream.readings)).stored(stream, imagenet)
+    )
 
 
 @torch.no_grad()
@@ -45,8 +51,8 @@ class Networks:
     image: Classifier
     fusion: Classifier
 
-    def stored(self, stream: Stream, vgg: Vgg) -> StoredModel:
-        weights = stream.topics | weights_of(vgg, "vgg")
+    def stored(self, stream: Stream, vgg: Arrays) -> StoredModel:
+        weights = stream.topics | stored_under("vgg.layers", vgg)
         for name, network in vars(self).items():
             weights |= weights_of(network, name)
         return StoredModel.of("paper", weights, REVIEW_BELOW)

@@ -3,20 +3,21 @@
 from collections.abc import Sequence
 
 import numpy as np
-import timm
 import torch
+import torchvision
 from torch import Tensor, nn
 
-from pss_inference.arrays import Array
-from pss_inference.models.manifest import StoredModel
+from pss_inference.arrays import Array, Arrays
+from pss_inference.models.manifest import StoredModel, weights_under
 from pss_inference.models.model import Model
 from pss_inference.models.paper.text import following, stems, text_arrays
-from pss_inference.models.registry import Device
 from pss_inference.models.tensors import choose_device, load_weights
 from pss_inference.models.topics import Topics
 from pss_inference.page_data import Features, Judgement, Memory, Reading
+from pss_inference.runtime.devices import Device
 
 HIDDEN, VGG_OUTPUTS = 256, 4096
+_DENSE_LAYERS = {"pre_logits.fc1": "classifier.0", "pre_logits.fc2": "classifier.3"}
 SEQUENCE = 150  # Words. The paper gives no length; a longer page keeps its two ends.
 
 
@@ -62,17 +63,27 @@ def sequence(words: Array) -> Tensor:
 class Vgg(nn.Module):
     """ImageNet's VGG-16 in float32, without its prediction layer."""
 
-    def __init__(self, pretrained: bool) -> None:
+    def __init__(self, weights: Arrays) -> None:
+        """The weights have timm's names, as they are published and stored."""
         super().__init__()
-        self.layers = timm.create_model("vgg16.tv_in1k", pretrained=pretrained, num_classes=0)
+        with torch.device("meta"):  # Random weights would take seconds to draw.
+            self._layers = torchvision.models.vgg16()
+        del self._layers.classifier[-1]
+        own = {}
+        for name, array in weights.items():
+            layer, _, kind = name.rpartition(".")
+            name = f"{_DENSE_LAYERS.get(layer, layer)}.{kind}"
+            shape = self._layers.get_parameter(name).shape
+            own[name] = torch.tensor(array, dtype=torch.float32).reshape(shape)
+        self._layers.load_state_dict(own, assign=True)
         self.eval()
 
     def forward(self, images: Tensor) -> Tensor:
         """(pages, 224, 224) of 0 to 255, to (pages, VGG_OUTPUTS)."""
-        mean = images.new_tensor(timm.data.IMAGENET_DEFAULT_MEAN, dtype=torch.float32)
-        spread = images.new_tensor(timm.data.IMAGENET_DEFAULT_STD, dtype=torch.float32)
+        transform = torchvision.models.VGG16_Weights.IMAGENET1K_V1.transforms()
+        mean, spread = torch.tensor([transform.mean, transform.std], device=images.device)
         colour = (images[..., None] / 255 - mean) / spread
-        outputs: Tensor = self.layers(colour.permute(0, 3, 1, 2))
+        outputs: Tensor = self._layers(colour.permute(0, 3, 1, 2))
         return outputs
 
 
@@ -98,10 +109,11 @@ class PaperModel(Model):
         self._device = choose_device(device)
         self.on_gpu = self._device.type == "cuda"
         self._topics = Topics(stored.weights)
-        self._vgg, self._image = Vgg(pretrained=False), Classifier(VGG_OUTPUTS)
+        self._vgg = Vgg(weights_under("vgg.layers", stored.weights)).to(self._device)
+        self._image = Classifier(VGG_OUTPUTS)
         self._text = text_cnn(len(self._topics.vocabulary))
         self._fusion = Classifier(fusion_size(self._topics.count))
-        parts = {"vgg": self._vgg, "image": self._image, "text": self._text, "fusion": self._fusion}
+        parts = {"image": self._image, "text": self._text, "fusion": self._fusion}
         for name, network in parts.items():
             load_weights(network.to(self._device), stored.weights, name)
 

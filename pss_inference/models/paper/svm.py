@@ -3,15 +3,14 @@
 from collections.abc import Sequence
 
 import numpy as np
-from scipy.special import expit
 
-from pss_inference.arrays import Array
+from pss_inference.arrays import Array, sigmoid
 from pss_inference.models.manifest import StoredModel
 from pss_inference.models.model import Model
 from pss_inference.models.paper.text import following, stems, text_arrays
-from pss_inference.models.registry import Device
 from pss_inference.models.topics import Topics
 from pss_inference.page_data import Features, Judgement, Memory, Reading
+from pss_inference.runtime.devices import Device
 
 
 def svm_input(before: Features, page: Features, vocabulary_size: int) -> Array:
@@ -47,4 +46,4 @@ class SvmModel(Model):
         values = svm_input(context[-1], page, len(self._topics.vocabulary))
         # A model of fewer steps has fewer weights.
         margin = values[: len(self._weight)] @ self._weight + self._bias
-        return Judgement(float(expit(margin)), page)
+        return Judgement(float(sigmoid(margin)), page)

@@ -1,6 +1,9 @@
 """Tesseract's line recogniser as an ONNX graph, which runs several times faster than Tesseract."""
 
+from collections.abc import Callable, Sequence
+from functools import cache
 from itertools import count
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -8,9 +11,14 @@ import onnxruntime
 from onnx import NodeProto, TensorProto, helper, numpy_helper
 
 from pss_inference.arrays import Array
-from pss_inference.reading.ocr.traineddata import Language
+from pss_inference.reading.ocr.traineddata import read_language
+from pss_inference.runtime.network import start_session
 
-INPUT = "line"
+# What runs the recogniser of a language's file on some lines. Each line is (height, width) at the
+# language's height, with paper as 1 and ink as -1, and gives (width // 3, codes) of odds.
+Recognise = Callable[[Path, Sequence[Array]], list[Array]]
+
+_INPUT = "line"
 # Seven bits: with eight, sums overflow on processors without VNNI, and differ from those with it.
 _LARGEST_WEIGHT = 63
 
@@ -51,11 +59,17 @@ class _Graph:
         return self.add("Squeeze", x, np.array([axis]))
 
 
-def build_recogniser(language: Language) -> onnxruntime.InferenceSession:
-    """(1, 1, height, width) with paper as 1 and ink as -1, to (width // 3, outputs) of odds."""
+def recognise_on_processor(file: Path, lines: Sequence[Array]) -> list[Array]:
+    """One line at a time: the padding of a batch would cost a processor what the batch saves."""
+    return [_session(file).run(None, {_INPUT: line[None, None]})[0] for line in lines]
+
+
+@cache
+def _session(file: Path) -> onnxruntime.InferenceSession:
+    language = read_language(file)
     graph, (down, *along) = _Graph(), language.lstms
     filters = language.filters[:, :-1].reshape(-1, 1, 3, 3).swapaxes(2, 3)
-    x = graph.add("Conv", INPUT, filters, language.filters[:, -1], pads=[1] * 4)
+    x = graph.add("Conv", _INPUT, filters, language.filters[:, -1], pads=[1] * 4)
     x = graph.add("Tanh", graph.add("MaxPool", x, kernel_shape=[3, 3], strides=[3, 3]))
     x = graph.add("Transpose", graph.squeeze(x, 0), perm=[1, 2, 0])
     x = graph.add("Transpose", graph.lstm(x, down, output=1), perm=[1, 0, 2])  # Its last state.
@@ -64,17 +78,11 @@ def build_recogniser(language: Language) -> onnxruntime.InferenceSession:
     x = graph.add("Gemm", graph.squeeze(x, 1), language.output[:, :-1].T, language.output[:, -1])
     x = graph.add("Softmax", x)
 
-    line = helper.make_tensor_value_info(INPUT, TensorProto.FLOAT, [1, 1, language.height, None])
+    line = helper.make_tensor_value_info(_INPUT, TensorProto.FLOAT, [1, 1, language.height, None])
     odds = helper.make_tensor_value_info(x, TensorProto.FLOAT, None)
     model = helper.make_model(
         helper.make_graph(graph.nodes, "recogniser", [line], [odds], graph.constants),
         opset_imports=[helper.make_opsetid("", 17), helper.make_opsetid("com.microsoft", 1)],
         ir_version=9,
     )
-    onnxruntime.disable_telemetry_events()
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = 1  # Every core has a process of its own.
-    options.enable_mem_pattern = False  # It would keep a plan for every width of line.
-    return onnxruntime.InferenceSession(
-        model.SerializeToString(), options, ["CPUExecutionProvider"]
-    )
+    return start_session(model)

@@ -7,6 +7,7 @@ output it reads.
 import struct
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -36,6 +37,7 @@ class Language:
     alphabet: Alphabet
 
 
+@cache
 def read_language(path: Path) -> Language:
     try:
         return _File(path.read_bytes()).language()

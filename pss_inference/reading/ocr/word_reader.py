@@ -11,7 +11,7 @@ import cv2
 import numpy as np
 
 from pss_inference.arrays import Array
-from pss_inference.reading.ocr.line_reader import UNSPACED, load_recogniser
+from pss_inference.reading.ocr.line_reader import UNSPACED, Recogniser
 from pss_inference.reading.ocr.spelling import Spelt
 from pss_inference.reading.ocr.tesseract import VERTICAL, language_files
 from pss_inference.reading.ocr.traineddata import read_dictionary
@@ -40,7 +40,7 @@ class WordReader:
     """The recogniser and the dictionary of one language."""
 
     def __init__(self, file: Path) -> None:
-        self._recogniser, self._dictionary = load_recogniser(file), read_dictionary(file)
+        self._recogniser, self._dictionary = Recogniser(file), read_dictionary(file)
         self.is_vertical = file.stem.endswith(VERTICAL)
 
     def read(

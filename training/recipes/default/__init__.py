@@ -5,8 +5,8 @@ from pathlib import Path
 
 from pss_inference.errors import PssError
 from pss_inference.models.manifest import read_model
-from pss_inference.models.tensors import choose_device
 from pss_inference.reading.settings import Reader
+from pss_inference.runtime.extras import needing_extra
 from training.documents import read_documents
 from training.recipes.default.adapting import adapt
 from training.recipes.job import Job, Trained
@@ -14,7 +14,9 @@ from training.recipes.job import Job, Trained
 
 def train(job: Job, files: Sequence[Path], reader: Reader) -> Trained:
     if job.from_scratch:
-        from training.recipes.default import scratch  # Its libraries are slow to load.
+        with needing_extra("train", "training from scratch"):
+            from pss_inference.models.tensors import choose_device
+            from training.recipes.default import scratch
 
         backbone = scratch.imagenet_backbone().to(choose_device(job.device))
         documents = scratch.gather(job.folders, backbone, reader, job.cache, job.seed)

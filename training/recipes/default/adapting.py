@@ -4,30 +4,26 @@ The page encoders stay, the fusion moves a little, and the documents' pages join
 labelled signatures.
 """
 
-import copy
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
-import torch
 
 from pss_inference.arrays import Array
-from pss_inference.models.default.fusion import Fusion, window_groups
+from pss_inference.models.default.graphs import FusionGraph
 from pss_inference.models.default.labelled import LabelledPages
 from pss_inference.models.default.memory import extended
 from pss_inference.models.default.model import DefaultModel
-from pss_inference.models.manifest import StoredModel
-from pss_inference.models.registry import Device
-from pss_inference.models.tensors import weights_of
+from pss_inference.models.default.windows import join_groups, window_groups
+from pss_inference.models.manifest import StoredModel, stored_under
 from pss_inference.progress import track
+from pss_inference.runtime.devices import Device
 from training.documents import Document
-from training.recipes.default.descent import Dropout, descend
 from training.recipes.default.examples import Examples, LabelledDocument, make_examples
-from training.recipes.default.mlp import logits_of
-from training.recipes.default.second_stage import memories, page_logits
+from training.recipes.default.remembering import memories, page_logits
+from training.recipes.default.tuning import tuned
 
 FOLDS = 5
-RATE = 3e-4
 MOST_LABELLED = 1000  # Pages. Each is compared with every page that the model decides.
 # An adapted model is surer. At this it still marks fewer pages, and fewer errors go unmarked.
 REVIEW_BELOW = 0.93
@@ -65,33 +61,20 @@ class Adapter:
     """A trainer of copies of a model's fusion and labelled pages, on one set of examples."""
 
     def __init__(self, model: DefaultModel, examples: Examples, seed: int) -> None:
-        self._model, self._examples = model, examples
+        self._model, self._examples, self._seed = model, examples, seed
         self._pages = model.stack(examples.pages)
         self._groups = window_groups(self._pages, examples.windows, examples.compared)
-        values = model.fusion_input(self._groups)
-        self._ramps = model.fusion.ramps(torch.tensor(values).to(model.fusion.calibration))
         self._order = np.random.default_rng(seed).permutation(examples.documents[-1] + 1)
 
-    def fit(self, kept: Array) -> Fusion:
+    def fit(self, kept: Array) -> FusionGraph:
         """From the pages that are `kept`, which are whole documents."""
-        fusion = copy.deepcopy(self._model.fusion)
-        dropout = Dropout(0.4, self._ramps.shape[1], self._ramps.device)
-        descend(
-            fusion.parameters(),
-            lambda batch: fusion(dropout(self._ramps[batch])),
-            self._examples.starts,
-            kept[self._examples.windows[:, 1:]].all(1).astype(float),
-            steps=150,
-            batch_size=128,
-            rate=RATE,
-            decay=0,
-            smoothing=0.01,
-        )
-        return fusion
+        fusion, rows = self._model.fusion, kept[self._examples.windows[:, 1:]].all(1)
+        values = join_groups(fusion.groups, self._groups)[rows]
+        return tuned(fusion, values, self._examples.starts[rows], self._seed)
 
-    def held_back_logits(self, fusions: Sequence[Fusion], folds: Array) -> Array:
+    def held_back_logits(self, fusions: Sequence[FusionGraph], folds: Array) -> Array:
         """For each page, from the fusion of its fold."""
-        each = [page_logits(self._examples, logits_of(one, self._ramps)) for one in fusions]
+        each = [page_logits(self._examples, one(self._groups)) for one in fusions]
         return np.asarray(np.choose(folds, each))
 
     def labelled(self, kept: Array, logits: Array) -> LabelledPages | None:
@@ -107,9 +90,9 @@ class Adapter:
             new = extended(old.arrays(), new)
         return LabelledPages(**{name: rows[-MOST_LABELLED:] for name, rows in new.items()})
 
-    def errors(self, fusion: Fusion, labelled: LabelledPages | None, scored: Array) -> int:
+    def errors(self, fusion: FusionGraph, labelled: LabelledPages | None, scored: Array) -> int:
         """On the pages that are `scored`, over all the orders."""
-        examples, first = self._examples, logits_of(fusion, self._ramps)
+        examples, first = self._examples, fusion(self._groups)
         scored, logits = scored[examples.windows[:, 2]], first.copy()
         if second := self._model.second_stage:
             for memory, rows in memories(examples, self._pages, first):
@@ -123,7 +106,6 @@ def adapt(
     base: StoredModel, documents: Iterable[Document], seed: int, device: Device
 ) -> tuple[StoredModel, Trial]:
     """Gives `base` itself unless adapting lowers the errors on documents held back."""
-    torch.manual_seed(seed)
     model = DefaultModel(base, device)
     encoded = [
         LabelledDocument(one.path, str(one.source), model.encode(one.readings)) for one in documents
@@ -144,7 +126,7 @@ def adapt(
     trial = Trial(count, len(examples.pages), before / orders, after / orders)
     if not trial.helps:
         return base, trial
-    weights = weights_of(adapter.fit(every), "fusion")
+    weights = stored_under("fusion", adapter.fit(every).weights)
     if labelled := adapter.labelled(every, logits):
         weights |= {f"labelled.{name}": rows for name, rows in labelled.arrays().items()}
-    return base.with_weights(weights, REVIEW_BELOW), trial
+    return base.with_weights(weights, REVIEW_BELOW, without=("fusion.",)), trial

@@ -1,4 +1,4 @@
-"""The one training loop of the default model's networks."""
+"""The loop that trains each of the default model's networks from scratch."""
 
 from collections.abc import Callable, Iterable
 from typing import Any

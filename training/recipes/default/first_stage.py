@@ -7,13 +7,12 @@ import torch
 from torch import Tensor, nn
 
 from pss_inference.arrays import Array, Arrays
-from pss_inference.models.default.fusion import SEGMENTS, Fusion, join_groups
 from pss_inference.models.default.inputs import INPUTS
+from pss_inference.models.default.networks.fusion import SEGMENTS, Fusion
+from pss_inference.models.default.windows import join_groups
 from pss_inference.progress import track
 from training.recipes.default.examples import Examples
 from training.recipes.default.mlp import fit_member, fit_ramps, logits_of
-
-_MEMBERS = 4
 
 
 def fit_first_stage(
@@ -21,7 +20,7 @@ def fit_first_stage(
 ) -> tuple[Fusion, Array]:
     """Also gives each window's logit from a fusion that saw nothing of that page's fold."""
     values = join_groups(INPUTS["fusion"], groups)
-    fusion = Fusion(values.shape[1], _MEMBERS).to(device)
+    fusion = Fusion(values.shape[1]).to(device)
     ramps, held_out = fit_ramps(fusion, values), np.zeros(len(values), np.float32)
     weights = examples.weights(examples.windows[:, 2])
     for fold in track(range(folds.max() + 1), "Training the fusion"):

@@ -10,11 +10,11 @@ import torch
 from sklearn.linear_model import LogisticRegression
 
 from pss_inference.arrays import Array
-from pss_inference.models.default.fusion import join_groups
 from pss_inference.models.default.inputs import INPUTS
 from pss_inference.models.default.lines import token_numbers, tokens
-from pss_inference.models.default.model import LookHead
-from pss_inference.models.default.text import TextCnn
+from pss_inference.models.default.networks.look import LookHead
+from pss_inference.models.default.networks.text import TextCnn
+from pss_inference.models.default.windows import join_groups
 from pss_inference.models.manifest import read_model
 from pss_inference.models.tensors import load_weights
 from pss_inference.models.topics import hashes

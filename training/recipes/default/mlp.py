@@ -5,7 +5,7 @@ import torch
 from torch import Tensor, nn
 
 from pss_inference.arrays import Array
-from pss_inference.models.default.fusion import Fusion
+from pss_inference.models.default.networks.fusion import Fusion
 from training.recipes.default.descent import Dropout, descend, steps_for
 
 _ROWS_AT_ONCE = 4096

@@ -5,18 +5,17 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
-import timm
 import torch
-from scipy.special import expit
 from sklearn.model_selection import GroupKFold
 
-from pss_inference.arrays import Array, Arrays
+from pss_inference.arrays import Array, Arrays, sigmoid
 from pss_inference.errors import PssError
 from pss_inference.models.default import wording
-from pss_inference.models.default.backbone import Backbone
-from pss_inference.models.default.fusion import window_groups
+from pss_inference.models.default.networks.backbone import Backbone
+from pss_inference.models.default.networks.fusion import MEMBERS
 from pss_inference.models.default.signature import signature
-from pss_inference.models.manifest import StoredModel
+from pss_inference.models.default.windows import window_groups
+from pss_inference.models.manifest import StoredModel, stored_under
 from pss_inference.models.tensors import load_weights, weights_of
 from pss_inference.models.topics import Topics
 from pss_inference.page_data import Features, Reading
@@ -35,9 +34,11 @@ from training.recipes.default.examples import (
 from training.recipes.default.first_stage import fit_first_stage
 from training.recipes.default.heads import HeadTrainer, common
 from training.recipes.default.second_stage import fit_second_stage
+from training.recipes.imagenet import imagenet_weights
 from training.recipes.topics import fit_topics
 
-TOPICS, ROUNDS, FOLDS = 16, 5, 4
+TOPICS, ROUNDS = 16, 5
+FOLDS = MEMBERS  # Each member of the second stage leaves out one fold.
 MOST_SYNTHETIC = 500  # Documents.
 MOST_RESCANS = 1500  # Documents.
 MOST_TOPIC_PAGES = 4000
@@ -46,16 +47,13 @@ REVIEW_SHARE = 0.16
 
 
 def imagenet_backbone() -> Backbone:
-    source = timm.create_model("convnext_atto.d2_in1k", pretrained=True)
+    # The published weights keep the dense layers as convolutions of one pixel.
+    weights = {
+        name: one.squeeze() if ".mlp." in name else one
+        for name, one in imagenet_weights("convnext_atto.d2_in1k").items()
+    }
     backbone = Backbone()
-    backbone.load_state_dict(
-        {
-            name: tensor.flatten(1) if ".mlp." in name and tensor.ndim == 4 else tensor
-            for name, tensor in source.state_dict().items()
-            if not name.startswith("head.")
-        }
-    )
-    load_weights(backbone, weights_of(backbone, "stored"), "stored")  # Rounded as it will ship.
+    load_weights(backbone, stored_under("stored", weights), "stored")  # Rounded as it will ship.
     return backbone
 
 
@@ -125,7 +123,7 @@ def train(
 
     fusion, logits = fit_first_stage(examples, groups, folds, device)
     second, logits = fit_second_stage(examples, pages, groups, logits, folds, seed)
-    confidence = expit(np.abs(logits[examples.real[examples.windows[:, 2]]]))
+    confidence = sigmoid(np.abs(logits[examples.real[examples.windows[:, 2]]]))
     review_below = round(float(np.quantile(confidence, REVIEW_SHARE)), 3)
 
     networks = {"backbone": backbone, "look": heads.look, "text": heads.text}

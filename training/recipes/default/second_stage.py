@@ -1,47 +1,46 @@
 """Training the second stage, on the mistakes that the first makes on sources it has not seen."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
 from pss_inference.arrays import Array, Arrays
-from pss_inference.models.default.attention import attention_input
-from pss_inference.models.default.fusion import join_groups
+from pss_inference.models.default.attention_input import attention_input
 from pss_inference.models.default.inputs import INPUTS
 from pss_inference.models.default.labelled import LabelledPages, labelled_features
-from pss_inference.models.default.memory import SURE, as_memory, recall
+from pss_inference.models.default.memory import recall
 from pss_inference.models.default.memory_features import memory_features
-from pss_inference.models.default.second_stage import SecondStage
+from pss_inference.models.default.networks.attention import Attention
+from pss_inference.models.default.networks.fusion import MEMBERS, Fusion
+from pss_inference.models.default.windows import join_groups
+from pss_inference.models.feature_groups import total_size
 from pss_inference.progress import track
 from training.recipes.default.descent import descend, steps_for
 from training.recipes.default.examples import Examples
 from training.recipes.default.mlp import fit_member, fit_ramps, logits_of
+from training.recipes.default.remembering import memories, page_logits
 
 _MOST_LABELLED = 60  # Documents.
 _FOREIGN_SHARE = 0.2  # Of streams, whose labelled pages are from another source altogether.
 
 
-def memories(examples: Examples, pages: Arrays, logits: Array) -> Iterator[tuple[Arrays, slice]]:
-    """Each stream's whole memory, given the fusion's `logits`, and its rows among the windows."""
-    for stream, rows in examples.stream_windows:
-        own = np.append(SURE, logits[rows])
-        yield as_memory(pages["signature"][stream], own, pages["roles"][stream]), rows
+class SecondStageNetworks(nn.Module):
+    """The networks that `SecondStage` runs, under the names of their weights."""
 
-
-def page_logits(examples: Examples, logits: Array) -> Array:
-    """For each page, the mean of the `logits` of the windows that end in it."""
-    ends, count = examples.windows[:, 2], len(examples.pages)
-    totals = np.bincount(ends, logits.clip(-SURE, SURE), count)
-    return np.asarray(totals / np.bincount(ends, minlength=count).clip(1), np.float32)
+    def __init__(self) -> None:
+        super().__init__()
+        self.memory = Fusion(total_size(INPUTS["memory"]))
+        self.attention = nn.ModuleList(Attention() for _ in range(MEMBERS))
+        self.labelled = Fusion(total_size(INPUTS["labelled"]))
 
 
 def fit_second_stage(
     examples: Examples, pages: Arrays, groups: Arrays, logits: Array, folds: Array, seed: int
-) -> tuple[SecondStage, Array]:
+) -> tuple[SecondStageNetworks, Array]:
     """Each member leaves out one fold. That gives a held-out logit for each window as well."""
-    stage = SecondStage(INPUTS, folds.max() + 1)
+    stage = SecondStageNetworks()
     features, inputs = [], []
     for memory, _ in track(memories(examples, pages, logits), "Recalling", len(examples.streams)):
         past = recall(memory, np.arange(1, len(memory["logit"])))
@@ -87,7 +86,7 @@ def _attend(network: nn.Module, seen: list[Tensor], chosen: Array) -> Array:
 
 
 def _fit_labelled(
-    stage: SecondStage,
+    stage: SecondStageNetworks,
     examples: Examples,
     pages: Arrays,
     first_logits: Array,

@@ -1,6 +1,7 @@
-"""ConvNeXt-Atto, with timm's parameter names. Importing timm would add seconds to every start."""
+"""ConvNeXt-Atto, with timm's parameter names."""
 
 from collections import OrderedDict
+from math import ceil
 
 import torch
 from torch import Tensor, nn
@@ -59,6 +60,11 @@ class Backbone(nn.Module):
         spread = torch.tensor([0.229, 0.224, 0.225], device=ink.device)[:, None, None]
         x = ((paper - mean) / spread).contiguous(memory_format=torch.channels_last)
         third = self.stages[:3](self.stem(x))
-        maps = third, self.stages[3](third)
-        pooled = [nn.functional.adaptive_avg_pool2d(one, (BANDS, 1))[..., 0] for one in maps]
-        return torch.cat(pooled, 1).mT
+        return torch.cat([_band_means(third), _band_means(self.stages[3](third))], 2)
+
+
+def _band_means(maps: Tensor) -> Tensor:
+    """As `adaptive_avg_pool2d` gives them, which exports as a hundred steps."""
+    rows, height = maps.mean(3), maps.shape[2]
+    ends = [(band * height // BANDS, ceil((band + 1) * height / BANDS)) for band in range(BANDS)]
+    return torch.stack([rows[..., top:bottom].mean(2) for top, bottom in ends], 1)

@@ -13,7 +13,7 @@ class TextCnn(nn.Module):
 
     def __init__(self, vocabulary_size: int) -> None:
         super().__init__()
-        self.words = nn.EmbeddingBag(vocabulary_size + 1, 32, mode="sum", padding_idx=0)
+        self.words = nn.Embedding(vocabulary_size + 1, 32, padding_idx=0)
         nn.init.zeros_(self.words.weight)  # So that a word means nothing until it is learnt.
         self.traits = nn.Linear(TRAITS, 32)
         self.filters = nn.Conv1d(32, EMBEDDING, 3, padding=1)
@@ -22,7 +22,7 @@ class TextCnn(nn.Module):
     def embed(self, numbers: Tensor, traits: Tensor) -> Tensor:
         """(pages, LINES, TOKENS) and (pages, LINES, TRAITS), to (pages, EMBEDDING)."""
         present = traits[..., :1]
-        words = self.words(numbers.flatten(0, 1)).unflatten(0, numbers.shape[:2])
+        words = self.words(numbers).sum(2)
         lines = nn.functional.silu(0.3 * words + self.traits(traits)) * present
         return (torch.relu(self.filters(lines.mT)) * present.mT).amax(2)
 

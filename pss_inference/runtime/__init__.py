@@ -1,0 +1,1 @@
+"""What the networks run on: ONNX Runtime on the processor, or torch on a GPU."""
