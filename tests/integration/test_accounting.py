@@ -17,7 +17,7 @@ from typer.testing import CliRunner
 from pss_cli.main import app
 from pss_inference.encoding.pool import Pool
 from pss_inference.segmentation.corrections import correct
-from streams.delivery import deliverer, queue
+from streams.delivery import queue, sender
 from streams.inbox import checking
 from streams.inbox.state import PROGRESS
 from streams.kafka.fetcher import ExpiredError, PageFetcher
@@ -330,12 +330,12 @@ def test_a_webhook_that_fails_refuses_and_changes_its_query(room, monkeypatch):
         return [json.loads(body) for _, body in dms.hooks]
 
     monkeypatch.setattr(queue, "_FIRST_RETRY_SECONDS", 3600)
-    monkeypatch.setattr(deliverer, "STALL_SECONDS", 1)
+    monkeypatch.setattr(sender, "STALL_SECONDS", 1)
     (old,) = decided(room, "s", 1, 2)
     with running_dms() as dms:
         room.to, dms.hook_status = f"{dms.url}/hook", 500
         with room.running(room.deliverer):
-            room.until(lambda: dms.hooks and not room.delivering.healthy())
+            room.until(lambda: dms.hooks and not room.delivering.sender.healthy())
             dms.hook_status = 400
             send(room, split := correct([old], "split", 2, 1))
             ids = {document.document for document in split.documents}

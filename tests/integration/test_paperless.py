@@ -82,12 +82,12 @@ def test_a_tag_that_the_release_made_is_shown_to_clerks(pss, dms, caplog, may_ch
 def test_a_missing_permission_is_named_at_the_start(pss, dms, permission):
     dms.permissions.remove(permission)
     with pytest.raises(PssError, match=f"lacks {permission}$"):
-        asyncio.run(asyncio.wait_for(pss.deliverer.deliver(), 30))
+        asyncio.run(asyncio.wait_for(pss.deliverer.sender.run(), 30))
 
 
 def test_a_server_that_was_down_at_the_start_is_checked_before_the_first_upload(pss, dms):
     dms.down, dms.permissions = True, PERMISSIONS - {"view_paperlesstask"}
-    asyncio.run(pss.deliverer._prepare_target())
+    asyncio.run(pss.deliverer.sender._prepare_target())
     dms.down = False
     deliver(pss, SURE)
     assert pss.status() == [

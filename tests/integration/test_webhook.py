@@ -11,7 +11,7 @@ from standardwebhooks import Webhook, WebhookVerificationError
 
 from pss_inference.errors import PssError
 from pss_inference.segmentation.corrections import correct
-from streams.delivery import deliverer
+from streams.delivery import sender
 from streams.service.lifecycle import until_first_ends
 from tests.support.decisions import documents_of
 from tests.support.delivering import Delivering
@@ -68,13 +68,13 @@ def test_retry_after_is_read_in_both_forms(pss, dms, status, header, seconds):
     in_an_hour = formatdate(time.time() + 3600, usegmt=True)
     dms.hook_status, dms.hook_headers = status, {"Retry-After": header.replace("date", in_an_hour)}
     pss.take(SURE)
-    trouble = pss.deliverer._attempt(pss.queue.next_jobs(1))
+    trouble = pss.deliverer.sender._attempt(pss.queue.next_jobs(1))
     assert trouble.retry_after == pytest.approx(seconds, rel=0.02)
 
 
 @pytest.mark.parametrize(("status", "headers"), [(410, {}), (429, {"Retry-After": "600"})])
 def test_a_receiver_that_asks_for_a_pause_gets_nothing_more(pss, dms, monkeypatch, status, headers):
-    monkeypatch.setattr(deliverer, "_LONGEST_WAIT", 0.01)
+    monkeypatch.setattr(sender, "_LONGEST_WAIT", 0.01)
     dms.hook_status, dms.hook_headers = status, headers
     pss.take(DOUBTFUL, SURE)
 
@@ -82,8 +82,8 @@ def test_a_receiver_that_asks_for_a_pause_gets_nothing_more(pss, dms, monkeypatc
         while pss.failures("unavailable") < 20:
             await asyncio.sleep(0.01)
 
-    asyncio.run(until_first_ends(pss.deliverer.deliver(), until_twenty_pauses_have_passed()))
-    assert len(dms.hooks) == 1 and pss.deliverer.healthy()
+    asyncio.run(until_first_ends(pss.deliverer.sender.run(), until_twenty_pauses_have_passed()))
+    assert len(dms.hooks) == 1 and pss.deliverer.sender.healthy()
     assert [state for state, _ in pss.status()] == ["waiting"] * 2
     assert str(status) in pss.status()[0][1]
     dms.hook_status = 200
@@ -121,7 +121,7 @@ def test_a_receiver_that_takes_no_updates_goes_on_getting_documents(pss, dms, st
     pss.take(DOUBTFUL)
     pss.work()
     pss.take(correct([DOUBTFUL], "accept", 2, 1))
-    assert pss.deliverer._attempt(pss.queue.next_jobs(1)) is None
+    assert pss.deliverer.sender._attempt(pss.queue.next_jobs(1)) is None
     pss.take(SURE)
     pss.work()
     assert len(dms.hooks) == 2 and str(status) in pss.status(DOUBTFUL.document)[0][1]

@@ -63,12 +63,12 @@ class Delivering:
 
         for event in events:
             received = Received(event, 0, 0, time.time())
-            asyncio.run(self.deliverer._take(SimpleNamespace(handling=handling), received))
+            asyncio.run(self.deliverer.intake._take(SimpleNamespace(handling=handling), received))
 
     def work(self, tries=30):
         """Makes at most so many tries, and stops if the target is unavailable."""
         for _ in range(tries):
-            if not (jobs := self.queue.next_jobs(1)) or self.deliverer._attempt(jobs):
+            if not (jobs := self.queue.next_jobs(1)) or self.deliverer.sender._attempt(jobs):
                 return
 
     def edit(self, document, revision, **values):

@@ -114,7 +114,7 @@ class Mailroom:
             own = self.delivering = Deliverer(self.settings, target, self.records, spool, self.pool)
             given = self.cluster, own.queue.database, own.count_lost_events
             await until_first_ends(
-                own.take_in(EventFollower(self.bus.connection, *given)), own.deliver()
+                own.intake.run(EventFollower(self.bus.connection, *given)), own.sender.run()
             )
 
     async def worker(self):
