@@ -15,6 +15,7 @@ from pydantic import TypeAdapter
 from pss_inference.encoding.pool import Pool, ahead, usable_cores
 from pss_inference.errors import PssError, UnreadableError
 from pss_inference.models.model import prepare_page
+from pss_inference.models.registry import FEWEST_DOCUMENTS as FEWEST_DOCUMENTS
 from pss_inference.models.registry import RecipeName
 from pss_inference.page_data import Blank, Reading, ReadPage, Separator
 from pss_inference.progress import track
@@ -25,7 +26,6 @@ from pss_inference.storage.files import private_folder, write_whole
 
 log = logging.getLogger(__name__)
 
-FEWEST_DOCUMENTS = 6  # To learn from.
 _STORED = TypeAdapter(list[Reading | str])
 _MARKERS: dict[str, ReadPage] = {"Blank": Blank(), "Separator": Separator()}
 _FILE_TIME_LIMIT = 3600.0

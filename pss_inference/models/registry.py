@@ -14,6 +14,7 @@ from pss_inference.reading.settings import ReaderKind
 
 RecipeName = Literal["default", "paper", "svm"]
 Device = Literal["auto", "cpu", "cuda"]
+FEWEST_DOCUMENTS = 6  # That any recipe can learn from.
 
 
 @dataclass(frozen=True)

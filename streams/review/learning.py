@@ -15,15 +15,16 @@ from pydantic import BaseModel
 
 from pss_inference.errors import PssError
 from pss_inference.models.manifest import SHIPPED, read_manifest
+from pss_inference.models.registry import FEWEST_DOCUMENTS
 from pss_inference.storage.files import file_digest
 from streams.review.backend import ReviewBackend
 from streams.review.learnt_models import LearntModels, Trial
+from streams.review.like_searches import LikeSearches
 from streams.review.store import Stream
 from streams.service.lifecycle import in_thread
 
 log = logging.getLogger(__name__)
 
-FEWEST_DOCUMENTS = 6  # As `pss train` demands.
 _ENOUGH_PAGES = 1000  # For one run. Older stacks wait for the next, which bounds its memory.
 
 
@@ -91,7 +92,8 @@ class Learning:
     def _unlearnt(self) -> list[Stream]:
         """The latest first. A stream waits while its like cuts are still being sought."""
         store = self._backend.store
-        reviewed, busy = store.reviewed(), {search.stream_id for search in store.searches()}
+        reviewed = store.reviewed()
+        busy = {search.stream_id for search in LikeSearches(store).unfinished()}
         ready = self._models.unlearnt({stream.id for stream in reviewed} - busy)
         streams: list[Stream] = []
         pages = 0

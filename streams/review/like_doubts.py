@@ -13,7 +13,7 @@ from pss_inference.segmentation.documents import Page
 from pss_inference.segmentation.events import DocumentCompleted
 from streams.review.backend import ReviewBackend
 from streams.review.like_cuts import REACH, most_alike
-from streams.review.store import Search
+from streams.review.like_searches import LikeSearches, Search
 
 log = logging.getLogger(__name__)
 
@@ -26,6 +26,7 @@ class LikeDoubts:
 
     def __init__(self, backend: ReviewBackend) -> None:
         self._backend, self._store = backend, backend.store
+        self._searches = LikeSearches(backend.store)
         self._appearances: dict[tuple[str, int], Array] = {}
 
     async def run(self) -> None:
@@ -35,8 +36,8 @@ class LikeDoubts:
             await asyncio.sleep(_POLL_SECONDS)
 
     async def catch_up(self) -> None:
-        for search in self._store.searches():
-            self._store.end_search(search, await self._find(search))
+        for search in self._searches.unfinished():
+            self._searches.record(search, await self._find(search))
 
     async def _find(self, search: Search) -> list[int]:
         holder = self._store.holder(search.stream_id, search.page)

@@ -1,7 +1,6 @@
 """Each stream's documents as they now stand, and the corrections that led there."""
 
 import time
-from collections.abc import Sequence
 from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
@@ -19,7 +18,6 @@ from pss_inference.segmentation.events import (
     StreamClosed,
 )
 from pss_inference.storage.database import open_database
-from streams.review.like_cuts import MOST_DOUBTS, REACH
 
 _MIGRATIONS = (
     """
@@ -123,18 +121,6 @@ class Decision:
     before: list[DocumentCompleted]
 
 
-@dataclass(frozen=True)
-class Search:
-    """A split or a join, and the pages among which its like cuts are yet to be sought."""
-
-    stream_id: str
-    revision: int
-    action: str
-    page: int
-    first_page: int
-    last_page: int
-
-
 class ReviewStore:
     """The database of streams, their documents and their corrections."""
 
@@ -232,31 +218,6 @@ class ReviewStore:
         )
         return {page for (page,) in self.database.execute(query, {"id": stream_id})}
 
-    def searches(self) -> list[Search]:
-        """In an open stream, a correction's search goes on as more pages come."""
-        query = (
-            "SELECT stream, c.revision, action, page, max(searched + 1, page - :reach),"
-            " min(last_page, page + :reach) FROM corrections AS c CROSS JOIN streams AS s"
-            " ON s.id = stream WHERE searched IS NOT NULL AND NOT undone"
-            " AND searched < min(last_page, page + :reach)"
-        )
-        return [Search(*row) for row in self.database.execute(query, {"reach": REACH})]
-
-    def end_search(self, search: Search, found: Sequence[int]) -> None:
-        run, key = self.database.execute, (search.stream_id, search.revision)
-        own = "WHERE stream = ? AND revision = ?"
-        with self.database.transaction():
-            if not (stream := self.stream(search.stream_id)):
-                return
-            room = MOST_DOUBTS - self.database.value(f"SELECT count(*) FROM like_cuts {own}", *key)
-            for page in found[:room]:
-                run("INSERT INTO like_cuts VALUES (?, ?, ?)", [*key, page])
-            is_over = len(found) >= room or (stream.closed and stream.last_page == search.last_page)
-            searched = None if is_over else search.last_page
-            run(f"UPDATE corrections SET searched = ? {own}", [searched, *key])
-            if found:
-                self._count_doubts(search.stream_id)
-
     def note_request(self, correction: DocumentCorrected, clerk: str | None, action: str) -> None:
         with self.database.transaction():
             row = correction.stream_id, correction.correction, clerk, action
@@ -285,9 +246,10 @@ class ReviewStore:
             )
         elif isinstance(event, StreamClosed):
             run("UPDATE streams SET closed = 1 WHERE id = ?", [stream])
-        self._count_doubts(stream)
+        self.count_doubts(stream)
 
-    def _count_doubts(self, stream_id: str) -> None:
+    def count_doubts(self, stream_id: str) -> None:
+        """Call it in each transaction that may have changed the stream's doubts."""
         self.database.execute(
             "UPDATE streams SET changes = changes + 1, doubts = ("
             f" SELECT count(*) FROM ({_DOUBTS}) WHERE closed OR page <= last_page) WHERE id = :id",
