@@ -1,17 +1,30 @@
 """Learning from the review page: like cuts, the two buttons, and a change of model in `pss up`."""
 
+import asyncio
+import json
 import re
 import shlex
-from contextlib import contextmanager, suppress
+import subprocess
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
 import pytest
 from playwright.sync_api import expect
 
 from deploy import services
-from pss_inference.models.manifest import StoredModel, read_manifest, read_model
+from pss_inference.encoding.pool import Pool
+from pss_inference.models.manifest import MANIFEST, SHIPPED, StoredModel, read_manifest, read_model
+from pss_inference.storage.files import write_whole
 from streams.local.broker import free_port
+from streams.review.auth import Authorizer
+from streams.review.folder_backend import folder_backend
+from streams.review.learning import Learning, LearningSettings
 from streams.review.learnt_models import KEPT_MODELS, LearntModels, Trial
+from streams.review.server import build_app
+from streams.service.http import ListenAddress, listening
+from streams.service.lifecycle import in_thread, until_first_ends
 from tests.support.browser import clerk, lengths, press
 from tests.support.bus import Bus
 from tests.support.commands import of_type, pss, review, review_client, wait_for
@@ -51,6 +64,27 @@ def learn(page, client):
     expect(page.locator("#material")).not_to_contain_text("Learning…")
 
 
+@contextmanager
+def review_with(out, settings):
+    """A review server in this process, so that the test can stand in for `pss train`."""
+
+    async def serve():
+        async with folder_backend(out, pool) as backend:
+            app = build_app(backend, Authorizer(), learning := Learning(backend, settings()))
+            async with listening(app, ListenAddress(port=port), port):
+                await until_first_ends(learning.run(), in_thread(stop.wait))
+
+    port, stop = free_port(), threading.Event()
+    with closing(Pool(1, preload="streams.review.backend")) as pool, ThreadPoolExecutor() as own:
+        server = own.submit(asyncio.run, serve())
+        try:
+            with review_client(port) as client:
+                yield client
+        finally:
+            stop.set()
+            server.result()
+
+
 def test_a_correction_raises_doubts_on_like_cuts_and_too_little_is_not_learnt(browser, tmp_path):
     pictures = [form_page(form, number) for number, form in enumerate([1, 2, 1, 2, 1, 2])]
     split_as([1.0, 0.0, 0.3, 0.0, 0.0, 0.0], pictures, tmp_path / "forms.tif", tmp_path / "out")
@@ -66,6 +100,33 @@ def test_a_correction_raises_doubts_on_like_cuts_and_too_little_is_not_learnt(br
         expect(page.locator("#material")).to_contain_text(too_little)
         expect(page.locator("#learn")).to_be_disabled()
         assert client.post("/api/learning", json={}).status_code == 422
+
+
+def test_the_page_says_when_learning_did_not_help_and_keeps_the_stack(browser, tmp_path):
+    def train_in_vain(*arguments, **pipes):
+        """Like `pss train`, it writes the model that it began with, and prints its trial."""
+        trained = Path(arguments[-1].removeprefix("--out="))
+        write_whole(trained / MANIFEST, (SHIPPED / MANIFEST).read_bytes())
+        trial = {"documents": 6, "pages": 6, "errors_before": 1.5, "errors_after": 2}
+        return subprocess.Popen(["echo", json.dumps(trial)], **pipes)
+
+    def settings():
+        return LearningSettings(LearntModels(tmp_path / "models", None), train_in_vain, "pss split")
+
+    out, pictures = tmp_path / "out", [form_page(1, number) for number in range(6)]
+    stream = split_as([1.0] * 6, pictures, tmp_path / "forms.tif", out)
+    with review_with(out, settings) as client, clerk(browser, client) as page:
+        decision = {"action": "accept", "page": 2, "revision": 0}
+        client.post(f"/api/streams/{stream}", json=decision).raise_for_status()
+        page.click("#open-learning")
+        page.click("#learn")
+        expect(page.locator("#outcome")).to_have_text(
+            "Learning did not help, so nothing has changed. In trials on 6 documents, pss made on"
+            " average 1.5 wrong cuts before learning, and 2 after."
+            " Try again when you have reviewed more."
+        )
+        expect(page.locator("#learnt")).to_be_hidden()
+        expect(page.locator("#material")).to_contain_text("6 documents in 1 reviewed stack")
 
 
 def test_models_are_taken_back_one_by_one_with_what_they_learnt(tmp_path):
