@@ -13,6 +13,7 @@ from pss_inference.models.feature_groups import FeatureGroup, NetworkInputs
 from pss_inference.reading.settings import ReaderKind
 
 RecipeName = Literal["default", "paper", "svm"]
+FEWEST_DOCUMENTS = 6  # That any recipe can learn from.
 
 
 @dataclass(frozen=True)
