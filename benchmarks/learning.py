@@ -19,12 +19,13 @@ from pss_cli.printing import print_table
 from pss_inference.arrays import Array
 from pss_inference.models.manifest import StoredModel, read_model
 from pss_inference.models.model import build_model
+from pss_inference.models.registry import FEWEST_DOCUMENTS
 from pss_inference.page_data import Reading, ReadPage
 from pss_inference.pdf.builder import PageFile
 from pss_inference.reading.settings import Reader
 from pss_inference.scans.folders import find_files
 from streams.review.like_cuts import LEAST_LIKENESS, REACH, appearance, most_alike
-from training.documents import FEWEST_DOCUMENTS, Document, read_documents
+from training.documents import Document, read_documents
 from training.evaluation.decisions import decide_documents
 from training.recipes.default.adapting import adapt
 

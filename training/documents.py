@@ -15,7 +15,6 @@ from pydantic import TypeAdapter
 from pss_inference.encoding.pool import Pool, ahead, usable_cores
 from pss_inference.errors import PssError, UnreadableError
 from pss_inference.models.model import prepare_page
-from pss_inference.models.registry import FEWEST_DOCUMENTS as FEWEST_DOCUMENTS
 from pss_inference.models.registry import RecipeName
 from pss_inference.page_data import Blank, Reading, ReadPage, Separator
 from pss_inference.progress import track

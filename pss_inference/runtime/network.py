@@ -2,7 +2,6 @@
 
 from pathlib import Path
 
-import numpy as np
 import onnx
 import onnxruntime
 
@@ -34,7 +33,7 @@ class Network:
         named = {WEIGHT + name: array for name, array in weights.items()}
         for one in [*model.graph.input]:
             if one.name in named:
-                constant = onnx.numpy_helper.from_array(np.float32(named[one.name]), one.name)
+                constant = onnx.numpy_helper.from_array(named[one.name].astype("f"), one.name)
                 model.graph.initializer.append(constant)
                 model.graph.input.remove(one)
         self._session = start_session(model)

@@ -52,12 +52,20 @@ class Deliverer:
         self.metrics.held.set_function(partial(self.queue.count, "held"))
         needs_heading = target.needs_heading or settings.name.uses("date", "title")
         builder = PdfBuilder(spool, pool, settings.pdf, needs_heading)
-        turn = asyncio.Lock()  # A correction waits for the delivery in hand.
-        shared = self.queue, spool, builder, turn
+        self._turn = asyncio.Lock()  # A correction waits for the delivery in hand.
+        shared = self.queue, spool, builder, self._turn
         self.intake = Intake(*shared)
         self.sender = Sender(
             *shared, target, SetAside(folder), self.metrics, archive, ahead=2 * pool.size
         )
+
+    async def forget_old_documents(self) -> None:
+        """At the start, and then each day."""
+        while True:
+            async with self._turn:
+                with self.queue.database.transaction():
+                    self.queue.forget_old()
+            await asyncio.sleep(86400)
 
     def count_lost_events(self, count: int) -> None:
         self.metrics.lost.inc(count)
@@ -89,4 +97,4 @@ async def deliver(
                 ):
                     log.info("delivering, with its records in %s", folder)
                     jobs = intake.run(follower), sender.run(), spool.tidy()
-                    await until_first_ends(*jobs, stop.wait())
+                    await until_first_ends(*jobs, deliverer.forget_old_documents(), stop.wait())

@@ -107,15 +107,17 @@ class DeliveryQueue:
         self.database, self._template = open_journal(path), template or NameTemplate()
         self.account, self._lost = Account(self.database), LostPages(self.database)
         self._hold, self._wait_for_type = hold_doubtful, wait_for_type
-        with self.database.transaction():
-            old = (
-                "DELETE FROM documents"
-                " WHERE state IN ('delivered', 'gone') AND revision IS NULL AND arrived < ?"
-            )
-            self.database.execute(old, [time.time() - REMEMBERED_SECONDS])
-            self._lost.forget_old()
-            if not hold_doubtful:
+        if not hold_doubtful:
+            with self.database.transaction():
                 self.database.execute("UPDATE documents SET state = 'due' WHERE state = 'held'")
+
+    def forget_old(self) -> None:
+        old = (
+            "DELETE FROM documents"
+            " WHERE state IN ('delivered', 'gone') AND revision IS NULL AND arrived < ?"
+        )
+        self.database.execute(old, [time.time() - REMEMBERED_SECONDS])
+        self._lost.forget_old()
 
     def state(self, document: str) -> State | None:
         query = "SELECT state FROM documents WHERE id = ?"

@@ -15,6 +15,7 @@ from pss_inference.storage.files import HIDDEN, free_name, replacing, write_whol
 
 DONE, FAILED = "pss-done", "pss-failed"
 REASON = ".reason.txt"
+UNREADABLE = "pss may not read this folder, so it takes no scans from it"
 
 Version = tuple[int, int]
 
@@ -25,6 +26,7 @@ class Inbox:
     def __init__(self, folder: Path) -> None:
         self.folder, self._device = folder, folder.stat().st_dev
         self.versions: dict[Path, Version] = {}
+        self.unreadable: set[Path] = set()  # Subfolders, in which scans may be waiting.
         self._changed: dict[Path, float] = {}  # By our clock: a scanner's may be anything.
         self._folder_changed: dict[Path, float] = {}
         self._looked = time.monotonic()
@@ -33,17 +35,17 @@ class Inbox:
         """In natural order."""
         if not (self.folder / HIDDEN).exists() and self.folder.stat().st_dev != self._device:
             raise OSError(f"{self.folder} is no longer mounted")
-        now, versions = time.monotonic(), {}
-        for name in self._walk(Path()):
+        now, versions, unreadable = time.monotonic(), {}, set[Path]()
+        for name in self._walk(Path(), unreadable):
             with suppress(FileNotFoundError):
                 versions[name] = self.version(name)
                 if versions[name] != self.versions.get(name):
                     self._changed[name] = self._folder_changed[name.parent] = now
-        self.versions, self._looked = versions, now
+        self.versions, self.unreadable, self._looked = versions, unreadable, now
         self._changed = {name: self._changed[name] for name in versions}
         return natsorted(versions, alg=ns.IGNORECASE | ns.PATH)
 
-    def _walk(self, within: Path) -> Iterator[Path]:
+    def _walk(self, within: Path, unreadable: set[Path]) -> Iterator[Path]:
         for entry in list(os.scandir(self.folder / within)):
             name = within / entry.name
             if is_system_file(name) or str(name) in (DONE, FAILED):
@@ -51,8 +53,11 @@ class Inbox:
             if not entry.is_dir(follow_symlinks=False):
                 yield name
                 continue
-            with suppress(FileNotFoundError, PermissionError):
-                yield from self._walk(name)
+            try:
+                with suppress(FileNotFoundError):
+                    yield from self._walk(name, unreadable)
+            except PermissionError:
+                unreadable.add(name)
 
     def is_plain(self, name: Path) -> bool:
         """A link could lead to any file on this machine."""

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from pss_inference.storage.files import HIDDEN
-from streams.inbox.folder import DONE, FAILED, REASON, Inbox, reason_file
+from streams.inbox.folder import DONE, FAILED, REASON, UNREADABLE, Inbox, reason_file
 from streams.inbox.state import PROGRESS, InboxFile, InboxState, key_of, path_of
 
 WAITS = Path(HIDDEN, "waits.json")  # Why the watcher is waiting with each file.
@@ -21,13 +21,16 @@ def status(folder: Path, name: str | None) -> Iterator[tuple[str, str, str]]:
         if _matches(name, path := path_of(file.name)):
             where = "waiting" if file.is_unpaired else "sent"
             yield str(path), where, reasons.get(file.name) or _progress(file)
-    for path in Inbox(folder).look():
+    for path in (inbox := Inbox(folder)).look():
         if key_of(path) not in present and _matches(name, path):
             yield (
                 str(path),
                 "waiting",
                 reasons.get(key_of(path), "the watcher has not taken it yet"),
             )
+    for path in sorted(inbox.unreadable):
+        if _matches(name, path):
+            yield str(path), "waiting", UNREADABLE
     for path in _moved(folder / FAILED, name):
         note = reason_file(folder / FAILED / path)
         yield str(path), "set aside", " ".join(note.read_text().split()) if note.exists() else ""

@@ -19,7 +19,7 @@ from pss_inference.storage.files import HIDDEN, locked, private_folder, write_wh
 from streams.inbox import checking
 from streams.inbox.audit import Audit
 from streams.inbox.filing import Filing
-from streams.inbox.folder import Inbox
+from streams.inbox.folder import UNREADABLE, Inbox
 from streams.inbox.intake import Intake, WatchSettings
 from streams.inbox.own_account import keep_account
 from streams.inbox.pairing import Pairing
@@ -94,7 +94,9 @@ class Watcher:
             elif file.sent < file.pages:  # It goes first, since its pages have the lower numbers.
                 with self._troubles.of(path_of(file.name)):
                     await self._sender.send(key)
-        names = await in_thread(self._inbox.look)
+        known, names = self._inbox.unreadable, await in_thread(self._inbox.look)
+        for folder in self._inbox.unreadable - known:  # Not a trouble, since no restart mends it.
+            log.error("%s: %s", folder, UNREADABLE)
         self.metrics.waiting.set(len(names))
         self._follow_renames()
         blocked = await self._take_files(names)

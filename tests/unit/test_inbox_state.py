@@ -1,9 +1,12 @@
 """The watcher's record of its progress."""
 
+import os
+
 from hypothesis import given
 from hypothesis import strategies as st
 
 from streams.inbox.state import InboxFile, InboxState, InboxStream
+from streams.inbox.status import status
 
 
 @given(
@@ -24,3 +27,18 @@ def test_progress_reads_back_as_saved_even_after_a_crash_in_a_save(tmp_path_fact
         again = InboxState(progress.path)
         assert (again.files, again.streams) == (progress.files, progress.streams)
         again.save("a")
+
+
+def test_a_subfolder_that_cannot_be_read_is_reported(tmp_path, monkeypatch):
+    def scandir(folder):
+        if folder.name == "locked":  # File modes would not stop a test that runs as root.
+            raise PermissionError
+        return real(folder)
+
+    for name in ("locked", "open"):
+        (tmp_path / name).mkdir()
+        (tmp_path / name / "a.tif").touch()
+    real = os.scandir
+    monkeypatch.setattr(os, "scandir", scandir)
+    rows = {name: reason for name, _, reason in status(tmp_path, None)}
+    assert rows.keys() == {"open/a.tif", "locked"} and "may not read" in rows["locked"]

@@ -10,9 +10,10 @@ import numpy as np
 from pss_inference.arrays import Array, Arrays
 from pss_inference.errors import PssError
 from pss_inference.models.paper.text import following, stems, text_arrays
+from pss_inference.models.registry import FEWEST_DOCUMENTS
 from pss_inference.models.topics import Topics
 from pss_inference.page_data import Features, Reading
-from training.documents import FEWEST_DOCUMENTS, Document
+from training.documents import Document
 from training.recipes.topics import fit_topics
 
 TOPICS, FEWEST_SIGHTINGS = 50, 3

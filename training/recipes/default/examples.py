@@ -13,9 +13,9 @@ from pss_inference.arrays import Array, Arrays
 from pss_inference.errors import PssError
 from pss_inference.models.default.comparison import compare
 from pss_inference.models.default.inputs import PAGE_GROUPS, PAIR_GROUPS
+from pss_inference.models.registry import FEWEST_DOCUMENTS
 from pss_inference.page_data import Features, stacked
 from pss_inference.progress import track
-from training.documents import FEWEST_DOCUMENTS
 from training.recipes.default.shuffling import orders, windows
 
 SYNTHETIC, _POOLED = "(synthetic)", "(small folders)"

@@ -19,10 +19,10 @@ def tuned(fusion: FusionGraph, values: Array, truth: Array, seed: int) -> Fusion
     fixed = {name: one for name, one in fusion.weights.items() if name not in free}
     gradients_of = load_graph("fusion_gradients", fixed)
     means, squares = ({name: np.zeros_like(one) for name, one in free.items()} for _ in range(2))
-    targets = np.float32(truth * (1 - 2 * _SMOOTHING) + _SMOOTHING)
+    targets = np.where(truth, 1 - _SMOOTHING, _SMOOTHING).astype("f")
     # Drawing new masks for each step would cost more than the step.
-    masks = rng.random((_MASKS, fixed["ramps.start"].size), np.float32) > _DROPOUT
-    masks = masks / np.float32(1 - _DROPOUT)
+    kept = rng.random((_MASKS, fixed["ramps.start"].size), np.float32) > _DROPOUT
+    masks = kept / np.float32(1 - _DROPOUT)
     for step in range(1, _STEPS + 1):
         rows = rng.integers(len(values), size=_BATCH_SIZE)
         dropout = masks[rng.integers(_MASKS - _BATCH_SIZE) :][:_BATCH_SIZE]

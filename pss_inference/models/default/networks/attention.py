@@ -26,7 +26,7 @@ class Attention(nn.Module):
         scores = 3 * hidden[..., :_HEADS].masked_fill(~present, -30)
         # One more slot, with nothing in it, lets a head attend to no page at all.
         weights = nn.functional.pad(scores, (0, 0, 0, 1)).softmax(1)[:, :-1]
-        values = nn.functional.silu(hidden).unflatten(2, (_HEADS, -1))
+        values = torch.unflatten(nn.functional.silu(hidden), 2, (_HEADS, -1))
         pooled = (weights[..., None] * values).sum(1).flatten(1)
         voted = (weights.mT @ slots[..., :_VOTED]).flatten(1)
         correction: Tensor = self.out(torch.cat([page, pooled, voted], 1))[:, 0]
