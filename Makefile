@@ -29,13 +29,15 @@ test-fast:
 	@deploy/setup.sh --tests
 	$(BIN)/pytest --numprocesses 2 --dist loadfile tests/unit
 
-lint: install
+lint:
+	@deploy/setup.sh --dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
 # Rebuilds the shipped model from CORPUS: folders, with a subfolder for each family of sources.
-model: install
+model:
+	@deploy/setup.sh --dev
 	$(BIN)/pss train $(or $(CORPUS),$(error give CORPUS=folders)) --from-scratch \
 		--cache "$(CACHE)" --out pss_inference/shipped

@@ -1,4 +1,4 @@
-"""The networks on a device, against single pages on the CPU. It needs no broker or network."""
+"""A GPU's speed and agreement against the processor's. It needs no broker or network."""
 
 import tempfile
 import time
@@ -27,20 +27,17 @@ def run(scans: Path, settings: Encoding) -> tuple[set[tuple[str, int]], int, flo
         return cuts, sum(len(stack.pages) for stack in stacks), time.perf_counter() - start
 
 
-def main(
-    scans: Path, device: Device = "cuda", batch_size: int = 16, text_layer: bool = True
-) -> None:
-    """SCANS is a folder of real scans."""
-    cuts, pages, seconds = run(
-        scans, Encoding(None, device, None, batch_size, text_layer=text_layer)
-    )
+def main(scans: Path, device: Device = "cuda", batch_size: int = 16) -> None:
+    """SCANS is a folder of real scans. Both runs read by OCR alone."""
+    settings = Encoding(device=device, batch_size=batch_size, text_layer=False)
+    cuts, pages, seconds = run(scans, settings)
     usual, _, usual_seconds = run(scans, Encoding(device="cpu", text_layer=False))
-    agreement = 1 - len(cuts ^ usual) / pages
+    ratio, agreement = usual_seconds / seconds, 1 - len(cuts ^ usual) / pages
     print_table(
         [
-            [f"{pages} pages", "Pages/s", "Same decision"],
-            ["cpu, singly, by OCR alone", f"{pages / usual_seconds:.1f}", ""],
-            [f"{device}, in batches of {batch_size}", f"{pages / seconds:.1f}", f"{agreement:.2%}"],
+            [f"{pages} pages", "Pages/s", "Ratio", "Same decision"],
+            ["cpu", f"{pages / usual_seconds:.1f}", "", ""],
+            [device, f"{pages / seconds:.1f}", f"{ratio:.2f}x", f"{agreement:.2%}"],
         ]
     )
 

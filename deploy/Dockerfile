@@ -1,12 +1,13 @@
 # From the repository's root:
 #   docker build -f deploy/Dockerfile -t pss .
 #   docker build -f deploy/Dockerfile -t pss:cuda --build-arg TORCH=cu130 .
-# torch's CUDA wheels bring their own libraries, so both images have the same base.
+# Only the second has torch. Its CUDA wheels bring their own libraries, so both have the same base.
 FROM python:3.11-slim-bookworm AS build
-ARG TORCH=cpu
+ARG TORCH=""
 RUN pip install --no-cache-dir uv && uv venv /opt/pss
 COPY . /source
-RUN uv pip install --no-cache --compile-bytecode --python /opt/pss --torch-backend "$TORCH" /source
+RUN uv pip install --no-cache --compile-bytecode --python /opt/pss \
+    ${TORCH:+--torch-backend "$TORCH"} "/source${TORCH:+[gpu]}"
 
 FROM python:3.11-slim-bookworm
 ARG LANGUAGES="tesseract-ocr-eng"

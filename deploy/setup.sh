@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
 # Installs what is missing: system packages, then pss and its Python packages into .venv.
-# With --tests, also the programs, languages and fonts that only the tests use.
+# With --dev, also torch and the tools that check the code. With --tests, also the programs,
+# languages and fonts that only the tests use.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
@@ -35,13 +36,18 @@ if ((${#missing[@]})); then
     "${root[@]}" apt-get install -y -qq --no-install-recommends "${missing[@]}" >/dev/null
 fi
 
-if ! cmp -s pyproject.toml .venv/installed.toml; then
+# A copy of pyproject.toml records each set of packages that is installed and up to date.
+packages=. record=.venv/installed.toml
+if [[ ${1-} ]]; then
+    packages='.[dev]' record=.venv/installed-dev.toml
+fi
+if ! cmp -s pyproject.toml $record; then
     python3 -c 'import sys; sys.exit(sys.version_info < (3, 11) and "pss needs Python 3.11 or later")'
     echo "Installing pss into .venv" >&2
     python3 -m venv .venv
     .venv/bin/pip install --quiet --disable-pip-version-check uv
-    .venv/bin/uv pip install --quiet --compile-bytecode --python .venv --editable '.[dev]'
-    cp pyproject.toml .venv/installed.toml
+    .venv/bin/uv pip install --quiet --compile-bytecode --python .venv --editable "$packages"
+    tee $record .venv/installed.toml <pyproject.toml >/dev/null
 fi
 # Each service and each of its reading processes then starts sooner.
 .venv/bin/python -m compileall -q pss_cli pss_inference streams training
