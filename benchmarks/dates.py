@@ -1,10 +1,13 @@
-"""How often a document gets the right date, by two references.
+"""How often a document gets the right date.
 
-- `dates.tsv` is model-labelled from pictures of first pages: a random one from each wide source
-  and five from each training source, among those that no rule was designed on. Pages whose date
-  is unclear do not count. It is for reporting only.
-- The date in a wide file's original name is often not its own, but the day of an upload or of a
-  meeting that it was attached to. The rules were designed on these.
+`dates.tsv` is model-labelled from pictures of random first pages. Those whose date is unclear do
+not count. The table has rows for three references:
+
+- "Held out" has up to two pages from each source, which were labelled without the program's
+  answers. It is for reporting only: do not study its errors or fit a rule to it.
+- "Design" has the other labelled pages, on which the rules were designed.
+- "Named" has the wide files with a date in their original name, which also served for the design.
+  That date is often the day of an upload, or of a meeting that the file was attached to.
 """
 
 import csv
@@ -27,6 +30,7 @@ from pss_inference.reading.settings import LANGUAGES, Reader
 from pss_inference.scans.opening import DecodedPage, load_page
 from training.documents import read_documents
 
+_SAMPLES = {"held-out": "Held out", "design": "Design"}
 _YEAR_FIRST = re.compile(r"(?<!\d)((?:19|20)\d\d)[-_. ]?([01]\d)[-_. ]?([0-3]\d)(?![\dX])")
 _YEAR_LAST = re.compile(r"(?<!\d)(\d\d?)[-_. ](\d\d?)[-_. ](?:20)?(\d\d)(?!\d)")
 
@@ -63,7 +67,7 @@ def _references(corpus: Path, unpacked: Path) -> Iterator[tuple[Path, date | Non
             continue
         day = None if row["date"] == "none" else date.fromisoformat(row["date"])
         file = unpacked / rest if folder == "wide" else corpus / row["file"]
-        yield file, day, ["Labelled, with a date" if day else "Labelled, with none"]
+        yield file, day, [f"{_SAMPLES[row['sample']]}, with {'a date' if day else 'none'}"]
     for name, day in dated_files(corpus / "wide").items():
         yield unpacked / name, day, ["Named", f"Named: {name.parent.name}"]
 

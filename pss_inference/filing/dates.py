@@ -3,141 +3,165 @@
 import re
 from collections import defaultdict
 from datetime import date
+from typing import NamedTuple
 
+from pss_inference.filing import date_labels as labels
+from pss_inference.filing.date_order import day_first_of, reading_of
 from pss_inference.filing.dates_in_prose import with_whole_dates
-from pss_inference.filing.printed import UNREAD, Line, line_before
+from pss_inference.filing.months import MONTHS
+from pss_inference.filing.printed import UNREAD, Line, line_above, line_before
 from pss_inference.filing.written_dates import WrittenDate, dates_in
-from pss_inference.models.default.wording import KINDS
 
-_LIKELY, _SURE = 0.5, 1.5  # Scores.
-_LABEL_LENGTH = 80
+_LIKELY, _SURE, _LEAD = 0.5, 1.5, 0.5  # Scores.
+_LABEL_LENGTH, _SHORT_LINE = 80, 30  # Characters.
+_HEAD, _FOOT = 0.35, 0.85  # Where the one ends and the other begins, as shares of the height.
+_PROSE = 8  # Words.
+_WORD = re.compile(r"[^\W\d]{2,}")
+_FIELD_BREAK = re.compile(r" [|/•·–—-]+ ")
+_TIME = re.compile(r"(\W*\d\d?[:.]\d\d\S*( \w{1,3})?)?[\s_|]*")
+_DASH, _UNTIL = "[–—-]", "(to|through|bis|au|al|till?|tot|hasta|do)"
+# A spaced dash makes a range only after a part of a date, unlike in "Bulletin 12 - 4 May 2021".
+_PART = r"\d[./]\d+\.?|(^|\s)\d\d?(\.| \w{3,}( \d{4})?)|, ?\d{4}|^\d\d?"
+_ENDS_RANGE = re.compile(rf"(\d ?{_UNTIL}|\d{_DASH}|({_PART}) {_DASH}) ?$")
+_STARTS_RANGE = re.compile(rf" ?({_DASH}|{_UNTIL}) ?(\d\d?[./]\d\d?[./]|\w+\.? \w+,? \d{{4}})")
 
-# These are searched for in the words before a date.
-_OWN_DATE = re.compile(
-    r"\b(invoice|statement|bill\w*|issue|document|letter|meeting|report) date|date of issue"
-    r"|(rechnungs|beleg|ausstellungs|factuur|faktura)datum|date (de (la )?)?(facture|d.emission)"
-    r"|fecha (de (la )?)?(factura|emision)|data (della )?fattura|\b[vw]ysta[vw]|\bfait a\b"
-    r"|(effective|made|dated|into) (as of|on|this)( the| this)? $"
-    r"|data d[ae] emissao|(rechnung|gutschrift)\w* .{0,40}\bvom $|\b(erstellt|signed)( am| on)?\W*$"
-)
-# Deeds and decrees give their date in a set phrase, in the middle of prose.
-_SET_PHRASE = re.compile(r"\b(a los|aos|del dia|l.an|l.anno) $")
-# "Date" alone is both this and `_ANY_DATE`, so it beats "Request date".
-_DATE_LABEL = re.compile(r"\b(date|dated|datum|dato|data|fecha)\W*([mdy]{2}\W\S+)?$")
-_MINUTES = re.compile(r"^(\S+ ){0,3}(minutes|\w*protokoll?|acta|proces.verbal|notulen|referat)\b")
-_ANY_DATE = re.compile(
-    r"(^|[^\w\s]|\d)\s*(date|dated|issued|sent|datum|dato|data|fecha|kelt|дата)\b[^:]{0,40}:\W*$"
-    r"|(^|[^\w\s]|\d)\s*(date|dated|datum|dato|data|fecha)\W*([mdy]{2}\W\S+)?$"
-    r"|^[^\d,]{2,25}(?<!day)(,( le| den| am| a| li)?| dn[ei]a?)\W*$"
-)
-_MEETING = re.compile(rf"\b({KINDS}|meeting|\w*versammlung|\w*sitzung|seance|reunion|assemblee)\b")
-_ANOTHER_DATE = re.compile(
-    r"\b(due|birth|dob|born|expir\w*|valid\w*|until|through|thru|since|period|deadline|before|by"
-    r"|deliver\w*|ship\w*|start|end|next|received|exp|act of|balance|service|loss"
-    r"|(con|de|en) fecha|transaction|appointment|declassified\W.*"
-    r"|geb|geburt\w*|geboren|fallig\w*|liefer\w*|leistung\w*|gultig|bis|seit|ab|zum|\w*frist"
-    r"|\w*zeitraum|(schreiben|nachricht|antrag|bestellung|auftrag) vom|echeance|naissance|nee"
-    r"|livraison|jusqu\w*|avant|depuis|loi|decret|vencimiento|nacimiento|entrega|hasta|desde|ley"
-    r"|partir|verval\w*|geboorte\w*|tot|scadenza|nascita|legge|vencimento|splatnost\w*|narozeni"
-    r"|plneni)\b(\W+[^\W\d]+){0,2}\W*$"
-)
-_HANDLED_ON = re.compile(
-    r"\b(print\w*|gedruckt|imprime|approved|genehmigt|eingang|eingegangen|version)\b"
-)
-_UNTIL = r"(-|–|to|through|bis|au|al)"
-_ENGLISH = re.compile(r"\b(the|and|for|with|your|this|from|invoice|number|name|amount|street)\b")
-_OTHER_LANGUAGE = re.compile(
-    r"\b(de|del|des|du|di|da|la|le|el|en|et|der|die|und|van|het|och|og|na|se|datum|fecha)\b"
-)
-_AMERICAN = re.compile(
-    r"\$|\b[A-Z]{2}\.?,? +\d{5}\b|\(\d{3}\) ?\d{3}-\d{4}|\b\d{3}[.-]\d{3}[.-]\d{4}\b"
-    r"|\b(USA|U\.S\.|United States|Inc|LLC|Township|County|[ECMP][SD]T)\b|(?i:mm/dd)"
-)
-_NOT_AMERICAN = re.compile(
-    r"[£€₹]|\b[A-Z]{1,2}\d\w? \d[A-Z]{2}\b|\b(Ltd|Pty|VAT|GST|ABN|GmbH|EUR|GBP)\b|\+[2-9]\d \d"
-)
+
+class _Candidate(NamedTuple):
+    line: Line
+    written: WrittenDate
+    before: str  # The rest of its line, in lower case without accents.
+    after: str
+
+
+class _Label(NamedTuple):
+    """The words that lead up to a date."""
+
+    text: str
+    is_above: bool = False
+
+    def names_a_date(self) -> bool:
+        return bool(labels.OWN_DATE.search(self.text) or labels.DATE_LABEL.search(self.text))
+
+    def names_another_date(self) -> bool:
+        wording = labels.ANOTHER_DATE_BELOW if self.is_above else labels.ANOTHER_DATE
+        return bool(wording.search(self.text))
 
 
 def date_of(lines: list[Line], is_whole_page: bool) -> date | None:
     """None if no date is likely, or if the page does not tell its day from its month."""
     lines = with_whole_dates(lines) if is_whole_page else lines
-    found = [(line, one) for line in lines for one in dates_in(line.folded)]
+    found = [_candidate(line, one) for line in lines for one in dates_in(line.folded)]
+    if not found:
+        return None
+    order = day_first_of(lines, [one.written for one in found])
     scores: dict[date | None, list[float]] = defaultdict(list)
-    order = _day_first(lines, [one for _, one in found]) if found else 0
-    for line, one in found:
-        is_dotted = "." in line.folded[one.start : one.end]
-        score = _score(line, one, lines) - 2.5 * _is_in_column(line, found)
-        score += 1.2 * (one is found[0][1] and _opens_minutes(line, lines))
-        scores[_reading(one, order + 2.5 * is_dotted)].append(score)
+    for one in found:
+        is_dotted = "." in one.line.folded[one.written.start : one.written.end]
+        day = reading_of(one.written, order + 2.5 * is_dotted)
+        scores[day].append(sum(_signs(one, found, lines, is_whole_page)))
     # A date that the page repeats gains a little.
     totals = {day: max(own) + 0.3 * (len(own) > 1) for day, own in scores.items()}
-    best = max(totals, key=totals.__getitem__, default=None)
-    if is_whole_page and len(found) == 1 and _ends_its_line(*found[0]):
-        totals[best] += 1.5
-    least = _LIKELY if is_whole_page else _SURE
-    return best if totals and totals[best] >= least else None
+    best = max(totals, key=totals.__getitem__)
+    score = totals.pop(best)
+    # A close choice is left to the reading of the whole page.
+    least = _LIKELY if is_whole_page else max([_SURE, *(one + _LEAD for one in totals.values())])
+    return best if score >= least else None
+
+
+def _candidate(line: Line, written: WrittenDate) -> _Candidate:
+    before = labels.WEEKDAY.sub("", line.folded[: written.start])
+    return _Candidate(line, written, before, line.folded[written.end :])
+
+
+def _signs(
+    one: _Candidate, found: list[_Candidate], lines: list[Line], is_whole_page: bool
+) -> list[float]:
+    """A document's own date is labelled as such, stands apart from prose, and comes early."""
+    line, _, before, after = one
+    label = _label(one, lines)
+    is_own, is_any = labels.OWN_DATE.search(label.text), labels.ANY_DATE.search(label.text)
+    is_field = is_any and ":" in label.text[-3:]
+    has_own_row = not label.is_above and (is_own or is_any)
+    words = _words_around(one)
+    is_only = is_whole_page and len({other.written[2:] for other in found}) == 1
+    return [
+        2.5,
+        -3 * min(line.top, 0.6),
+        -0.19 * min(words, 6 if is_field else 12),
+        0.4 * (not words),
+        -0.5 * (words >= _PROSE and not (is_own or is_any or labels.MEETING.search(before))),
+        min(max(line.scale - 1, -0.4), 0.4),
+        1.7 * bool(is_own),
+        1.3 * bool(is_any),
+        0.2 * bool(labels.DATE_LABEL.search(label.text)),
+        2.5 * bool(labels.SET_PHRASE.search(before)),
+        0.6 * bool(labels.MEETING.search(before) and line.top < 0.3),
+        1.2 * (one is found[0] and _opens_minutes(line, lines)),
+        1.5 * bool(is_only and _TIME.fullmatch(after)),
+        -0.5 * bool(re.search(r"[^\W\d]{4}\.$", after)),
+        -4 * label.names_another_date(),
+        -0.7 * bool(labels.HANDLED_ON.search(label.text)),
+        -2 * bool(line.top > _FOOT and labels.EDITION.search(before)),
+        -2 * _is_in_range(one),
+        -2.5 * (not has_own_row and _is_in_table(one, found)),
+        # Where lines were passed over, a better date or this one's label may be among them.
+        -2 * (label.text == UNREAD),
+        -1 * (not (is_whole_page or is_own or is_any) and line.top > _HEAD),
+    ]
+
+
+def _label(one: _Candidate, lines: list[Line]) -> _Label:
+    """What precedes it in its line, or else the line on its left or above that names a date."""
+    line, _, before, _ = one
+    beside, above = line_before(line, lines), line_above(line, lines)
+    if above and _runs_on(above, line) and not beside and len(_WORD.findall(before)) <= 1:
+        both = _Label(f"{above.folded} {before}"[-_LABEL_LENGTH:], is_above=True)
+        if both.names_another_date() or labels.OWN_DATE.search(both.text):
+            return both
+    if re.search(r"\w\w", before):
+        return _Label(before[-_LABEL_LENGTH:])
+    near, far = list[_Label](), list[_Label]()
+    if beside and not re.search(r"\d", beside.text):
+        (near if line.left - beside.right < 0.25 else far).append(_Label(beside.folded))
+    if above and above.text != UNREAD and not dates_in(above.folded):
+        is_near = line.top - above.bottom < 1.5 * (line.bottom - line.top)
+        (near if is_near else far).append(_Label(above.folded, is_above=True))
+    # A line further off is mostly something else, such as the sender's name.
+    far = [label for label in far if labels.DATE_WORD.search(label.text)]
+    short = [label for label in near + far if len(label.text) < _SHORT_LINE]
+    telling = (label for label in short if label.names_a_date() or label.names_another_date())
+    return next(telling, short[0] if short else _Label(""))
+
+
+def _runs_on(above: Line, line: Line) -> bool:
+    """Whether they are neighbours in one paragraph."""
+    is_close = line.top - above.bottom < line.bottom - line.top
+    return is_close and abs(above.left - line.left) < 0.02 and len(above.text) >= _SHORT_LINE
+
+
+def _words_around(one: _Candidate) -> float:
+    """How much its line is like prose. Words beyond a bar or a dash count for half."""
+    near = f"{_FIELD_BREAK.split(one.before)[-1]} {_FIELD_BREAK.split(one.after)[0]}"
+    words = len(_WORD.findall(f"{one.before} {one.after} {near}")) / 2
+    return words + 6 * (UNREAD in one.line.text)
 
 
 def _opens_minutes(line: Line, lines: list[Line]) -> bool:
     """Minutes may give their day only in their first sentence."""
     above = (one for one in lines if one.top < line.top < one.top + 0.15)
-    return line.top < 0.3 and any(_MINUTES.search(one.folded) for one in above)
+    return line.top < 0.3 and any(labels.MINUTES.search(one.folded) for one in above)
 
 
-def _is_in_column(line: Line, found: list[tuple[Line, WrittenDate]]) -> bool:
-    """Whether it is one of the dates down a table, which are those of its entries."""
-    starts = {other for other, one in found if one.start < 2 and abs(other.left - line.left) < 0.02}
-    return line.top > 0.35 and line in starts and sum(one.top > 0.35 for one in starts) > 1
+def _is_in_range(one: _Candidate) -> bool:
+    start = re.search(rf"(\w+)\.? \d\d? {_DASH} ?$", one.before)  # As in "May 4 - May 17, 2021".
+    is_end = _ENDS_RANGE.search(one.before) or (start and start[1] in MONTHS)
+    return bool(is_end or _STARTS_RANGE.match(one.after))
 
 
-def _ends_its_line(line: Line, written: WrittenDate) -> bool:
-    return not line.folded[written.end :].strip()
-
-
-def _reading(written: WrittenDate, day_first: float) -> date | None:
-    readings = {written.day_first, written.month_first} - {None}
-    if len(readings) == 1:
-        return readings.pop()
-    return written.day_first if day_first > 0 else written.month_first if day_first < 0 else None
-
-
-def _day_first(lines: list[Line], dates: list[WrittenDate]) -> float:
-    """Above 0 if the page writes the day before the month, and below 0 if it is American."""
-    shown = sum(bool(one.day_first) - bool(one.month_first) for one in dates)
-    text = "\n".join(line.text for line in lines)
-    folded = "\n".join(line.folded for line in lines)
-    is_english = len(_ENGLISH.findall(folded)) >= len(_OTHER_LANGUAGE.findall(folded))
-    signs = bool(_NOT_AMERICAN.search(text)) * 1.5 - bool(_AMERICAN.search(text))
-    return 3 * max(min(shown, 1), -1) + (signs if is_english else 2)
-
-
-def _score(line: Line, written: WrittenDate, lines: list[Line]) -> float:
-    """A document's own date is labelled as such, stands apart from prose, and comes early."""
-    before, after = line.folded[: written.start], line.folded[written.end :]
-    label, is_label_unread = before, False
-    if not re.search(r"\w\w", before) and (neighbour := line_before(line, lines)):
-        is_label_unread = neighbour.text == UNREAD and neighbour.right <= line.left
-        label = neighbour.folded if len(neighbour.text) < 30 else ""
-    label = label[-_LABEL_LENGTH:]
-    others = len(re.findall(r"[^\W\d]{2,}", f"{before} {after}")) + 6 * (UNREAD in line.text)
-    is_field = ":" in label[-3:] and _ANY_DATE.search(label)
-    is_range = re.search(rf"\d ?{_UNTIL} ?$", before) or re.match(
-        rf" ?{_UNTIL} ?(\d\d?[./]\d\d?[./]|\w+ \w+,? \d{{4}})", after
-    )
-    return (
-        2.5
-        - 3 * min(line.top, 0.6)
-        - 0.19 * min(others, 6 if is_field else 12)
-        + 0.4 * (not others)
-        + 1.7 * bool(_OWN_DATE.search(label))
-        + 1.3 * bool(_ANY_DATE.search(label))
-        + 0.2 * bool(_DATE_LABEL.search(label))
-        + 2.5 * bool(_SET_PHRASE.search(before))
-        - 0.5 * bool(re.search(r"[^\W\d]{4}\.$", after))
-        + 0.6 * bool(_MEETING.search(before) and line.top < 0.3)
-        - 4 * bool(_ANOTHER_DATE.search(label))
-        - 0.7 * bool(_HANDLED_ON.search(label))
-        - 2 * bool(is_range)
-        - 2 * is_label_unread
-        + min(max(line.scale - 1, -0.4), 0.4)
-    )
+def _is_in_table(one: _Candidate, found: list[_Candidate]) -> bool:
+    """Whether it is among bare dates in a row or a column, which are those of a table's entries."""
+    line = one.line
+    bare = {other.line for other in found if not _WORD.search(other.before)}
+    row = sum(other.line == line for other in found)
+    column = sum(other.top > _HEAD and abs(other.left - line.left) < 0.02 for other in bare)
+    return line in bare and line.top > _HEAD and max(row, column) > 1

@@ -2,8 +2,6 @@
 
 import re
 
-from text_to_num import alpha2digit  # type: ignore[import-untyped]
-
 from pss_inference.filing.printed import Line, line_below, line_beside
 from pss_inference.filing.written_dates import dates_in
 from pss_inference.models.default.wording import fold
@@ -36,6 +34,9 @@ def _in_digits(text: str, context: str) -> str:
     language = next((_YEARS[words] for words in _YEARS if words in fold(context)), None)
     if not language:
         return text
+    # Few pages need this library, so it is not loaded with the program.
+    from text_to_num import alpha2digit  # type: ignore[import-untyped]
+
     # Two Spanish numbers are known only with their accents, which OCR loses or misreads.
     text = re.sub(r"veintid.s", "veintidós", fold(text)).replace("veintitres", "veintitrés")
     return str(alpha2digit(text, language, 0)).replace("º", "")

@@ -47,20 +47,17 @@ def unread_lines(page: Features) -> list[Line]:
 
 
 def line_before(line: Line, lines: list[Line]) -> Line | None:
-    """The nearest on its left in the same row, or else the one just above it, as a label stands."""
-    middle, height = (line.top + line.bottom) / 2, line.bottom - line.top
-    row = [one for one in lines if one.top < middle < one.bottom and one.right <= line.left]
-    above = [
-        one
-        for one in lines
-        if -height / 2 < line.top - one.bottom < 1.5 * height
-        and one.left < line.right
-        and one.right > line.left
-    ]
-    beside = max(row, key=lambda one: one.right, default=None)
-    if beside and line.left - beside.right < 0.25 and not any(map(str.isdigit, beside.text)):
-        return beside
-    return above[-1] if above else None
+    """The nearest on its left in the same row."""
+    middle = (line.top + line.bottom) / 2
+    row = (one for one in lines if one.top < middle < one.bottom and one.right <= line.left)
+    return max(row, key=lambda one: one.right, default=None)
+
+
+def line_above(line: Line, lines: list[Line]) -> Line | None:
+    """The nearest, if no more than two and a half lines would fit between them."""
+    height = line.bottom - line.top
+    over = (one for one in reversed(lines) if one.left < line.right and one.right > line.left)
+    return next((one for one in over if -height / 2 < line.top - one.bottom < 2.5 * height), None)
 
 
 def line_beside(line: Line, lines: list[Line]) -> Line | None:

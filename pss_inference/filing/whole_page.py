@@ -5,9 +5,13 @@ import math
 import numpy as np
 from PIL import Image
 
-from pss_inference.filing.printed import Line, lines_of
+from pss_inference.filing.doubtful_lines import with_dates_reread
+from pss_inference.filing.printed import UNREAD, Line, lines_of
+from pss_inference.filing.written_dates import dates_in
 from pss_inference.models.default.description import describe
 from pss_inference.page_data import Reading
+from pss_inference.reading.ocr.direction import in_reading_order
+from pss_inference.reading.ocr.line_reader import line_reader
 from pss_inference.reading.page import read_image
 from pss_inference.reading.settings import Reader
 from pss_inference.reading.words.page import FINEST, PlacedLine, read_words
@@ -28,21 +32,39 @@ def read_lines(page: DecodedPage, languages: str) -> list[Line] | None:
     reading = read_image(page.grey, reader, page.text_layer, page.has_comments)
     if not isinstance(reading, Reading):
         return None
+    rows = zip(lines_of(describe(reading)), reading.arrays["read"].tolist(), strict=True)
+    lines = [line._replace(sure=sure / 100) for line, (_, sure) in rows]
     if page.text_layer:
-        rows = zip(lines_of(describe(reading)), reading.arrays["read"].tolist(), strict=True)
-        return [line._replace(sure=sure / 100) for line, (_, sure) in rows]
+        return lines
     grey, zoom = page.grey, math.sqrt(FINEST / math.prod(page.grey.size))
     if zoom < 1:
         size = math.ceil(grey.width * zoom), math.ceil(grey.height * zoom)
         grey = grey.resize(size, Image.Resampling.BOX)
-    return upright_lines(read_words(grey, languages), grey.size)
+    placed = read_words(grey, languages)
+    placed = with_dates_reread(placed, np.asarray(grey), line_reader(languages))
+    return with_missed_dates(upright_lines(placed, grey.size), lines)
+
+
+def with_missed_dates(lines: list[Line], head_and_foot: list[Line]) -> list[Line]:
+    """The word reader may lose a line that touches a logo or a box, and the other may have it."""
+    for other in head_and_foot:
+        if UNREAD not in other.text and dates_in(other.folded):
+            same = [line for line in lines if _overlap(line, other)]
+            if not any(dates_in(line.folded) for line in same):
+                lines = [*(line for line in lines if line not in same), other]
+    return sorted(lines, key=lambda line: line.top + line.bottom)
+
+
+def _overlap(line: Line, other: Line) -> bool:
+    is_level = line.top < (other.top + other.bottom) / 2 < line.bottom
+    return is_level and line.left < other.right and other.left < line.right
 
 
 def upright_lines(placed: list[PlacedLine], size: tuple[int, int]) -> list[Line]:
     """From the top down, on a page of this size that is turned as most of its print runs."""
     if not placed:
         return []
-    texts = [" ".join(word.text for word in line.words) for line in placed]
+    texts = [in_reading_order(" ".join(word.text for word in line.words)) for line in placed]
     lengths = [*map(len, texts)]
     # Points are complex numbers, so that one division turns them.
     axes = np.array([[size[0], size[1] * 1j, 0] @ line.to_page for line in placed])

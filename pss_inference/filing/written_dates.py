@@ -4,22 +4,20 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 from datetime import date
-from functools import cache, lru_cache
+from functools import lru_cache
 from typing import NamedTuple
 
-from babel.dates import get_month_names
 from rapidfuzz import process
 from rapidfuzz.distance import Levenshtein
 
+from pss_inference.filing.months import MONTHS
 from pss_inference.models.default.wording import fold
 
-# Croatian is absent, since its word for October is the Polish one for November.
-_LOCALES = "en de de_AT fr es it pt nl da sv nb fi cs sk pl hu ro bs sr ru uk el tr ar"
 _LAST_SHORT_YEAR = 40  # A year of two digits up to this is of the present century.
 
 _DAY = r"(?P<day>[0-3]?\d|(?<!\S)[il](?= [a-z]))"  # A lone 1 is often read as a letter.
 _SUFFIX = r"(?:st|nd|rd|th|er|e|o|:e|[^\w\s]{1,2})?"  # OCR reads a raised "th" as quotes.
-_NAME = r"(?P<name>[^\W\d_]{3,12})"
+_NAME = r"(?P<name>[^\W\d_]{3,13})"
 _YEAR = r"(?P<year>19\d\d|20[0-3]\d|2040)"
 _ANY_YEAR = r"(?P<year>(?:19|20)?\d\d)"
 _OF_MONTH, _OF_YEAR = r"(?:dias )?d(?:el|o|u) m(?:es|ese|ois) d[ei]", r"d(?:el|o) ano(?: de)?"
@@ -27,15 +25,22 @@ _OF = rf"(?:(?:{_OF_MONTH}|{_OF_YEAR}|day of|of|de|del) )?"
 _YEAR_SIGN, _MONTH_SIGN = fold("(?:年|년)"), fold("(?:月|월)")
 # OCR takes 1 and 0 for letters, also beside a digit, as in "2Ist" and "2O21".
 _LETTER_FOR_DIGIT = re.compile(r"(?<![a-z])[ilo](?=\d)|(?<=\d)(?:[ilo](?=\d)|[il](?=st|th|\b))")
+_ENGLISH = re.compile(
+    r"(jan|feb)(r?uary)?|mar(ch)?|apr(il)?|may|june?|july?|aug(ust)?|sept?|oct(ober)?"
+    r"|(sept|nov|dec)(ember)?"
+)
+_DAYS_OF_A_MONTH = re.compile(r"\d+ ?- ?\d+ ?, ?\d+")  # As in "June 10-11, 2015".
 _FORMS = [
     re.compile(rf"(?<![\d/])(?<!\d[.-]){form}(?![./-]?\d)")
     for form in (
         rf"{_YEAR} ?[./-] ?(?P<month>[01]?\d) ?[./-] ?{_DAY}",
         rf"{_YEAR} ?{_YEAR_SIGN} ?(?P<month>[01]?\d) ?{_MONTH_SIGN} ?{_DAY}",
-        rf"{_DAY} ?(?P<mark>[./-]) ?(?P<month>[0-3]?\d) ?(?:(?P=mark)|[, ]) ?{_YEAR}",
-        rf"{_DAY}(?P<mark>[./-])(?P<month>[0-3]?\d)(?P=mark)(?P<year>\d\d)",
-        rf"{_DAY}{_SUFFIX} ?{_OF}{_NAME}[.,]? ?{_OF}{_YEAR}",
-        rf"(?<![^\W\d]){_NAME}[.,]? ?{_DAY}{_SUFFIX} ?[,.]? ?(?<!\d){_YEAR}",
+        rf"{_DAY} ?(?P<mark>[./-]) ?(?P<month>[0-3]?\d) ?(?:(?P=mark)|[,. ]) ?{_YEAR}",
+        rf"(?=\d\d){_DAY},(?P<month>[0-3]\d)[./]{_YEAR}",
+        rf"{_DAY}(?P<mark>[./-])(?P<month>[0-3]?\d)(?P=mark)(?P<year>\d\d)(?!h\b)",
+        rf"{_DAY}{_SUFFIX} ?{_OF}{_NAME}[.,:]? ?{_OF}{_YEAR}",
+        rf"{_DAY}{_SUFFIX} {_NAME}[.,]? ['’](?P<year>\d\d)(?P<gap>)",
+        rf"(?<![^\W\d]){_NAME}[.,/-]? ?{_DAY}{_SUFFIX} ?[,.]? ?(?<!\d){_YEAR}",
         rf"{_DAY}(?P<gap>[ /-]?){_NAME}(?P=gap){_ANY_YEAR}(?![:,]\d)",
         rf"{_YEAR}\. ?{_NAME}\.? {_DAY}",
         rf"{_YEAR},? (?:le|il giorno) {_DAY}{_SUFFIX} {_OF}{_NAME}",
@@ -52,25 +57,13 @@ class WrittenDate(NamedTuple):
     month_first: date | None
 
 
-@cache
-def _months(locales: str = _LOCALES) -> dict[str, int]:
-    names = {"sept": 9}
-    for locale in reversed(locales.split()):
-        for width in ("wide", "abbreviated"):
-            for context in ("format", "stand-alone"):
-                found = get_month_names(width, context, locale)
-                names |= {fold(name).rstrip("."): month for month, name in found.items()}
-    return names
-
-
 @lru_cache(maxsize=1024)
 def _month(word: str) -> int:
     """0 if it names none. A long name may have one wrong letter, as a misread accent gives."""
-    months = _months()
-    if word in months or len(word) < 4:
-        return months.get(word, 0)
-    near = process.extract(word, [*months], scorer=Levenshtein.distance, score_cutoff=1)
-    found = {months[name] for name, _, _ in near if len(name) >= 5}
+    if word in MONTHS or len(word) < 4:
+        return MONTHS.get(word, 0)
+    near = process.extract(word, [*MONTHS], scorer=Levenshtein.distance, score_cutoff=1)
+    found = {MONTHS[name] for name, _, _ in near if len(name) >= 5 or name in ("june", "july")}
     return found.pop() if len(found) == 1 else 0
 
 
@@ -94,10 +87,14 @@ def dates_in(folded: str) -> list[WrittenDate]:
 def _matches(folded: str) -> Iterator[WrittenDate]:
     text = _LETTER_FOR_DIGIT.sub(lambda letter: "0" if letter[0] == "o" else "1", folded)
     for match in (match for form in _FORMS for match in form.finditer(text)):
+        if _DAYS_OF_A_MONTH.fullmatch(match[0]):
+            continue
         year, name = int(match["year"]), match.groupdict().get("name")
         day = int(match["day"]) if match["day"].isdecimal() else 1
         if name and year < 100:  # So "3 parts 20" and "10 set 25" are no dates.
-            month = _months("en" if match["gap"] == " " else _LOCALES).get(name, 0)
+            month = (
+                0 if match["gap"] == " " and not _ENGLISH.fullmatch(name) else MONTHS.get(name, 0)
+            )
         else:
             month = _month(name) if name else int(match["month"])
         as_written = _date(year, month, day)

@@ -1,19 +1,27 @@
 """Dates, titles and page numbers, from lines whose text is given."""
 
+import subprocess
+import sys
 from datetime import date
 
 import numpy as np
 import pytest
+from babel.dates import get_month_names
 from hypothesis import given
 from hypothesis import strategies as st
+from PIL import Image, ImageDraw, ImageFont
 
 from pss_inference.filing.dates import date_of
+from pss_inference.filing.doubtful_lines import with_dates_reread
+from pss_inference.filing.months import LOCALES, MONTHS
 from pss_inference.filing.printed import Line
 from pss_inference.filing.sheets import printed_numbers, sheet_faults
 from pss_inference.filing.titles import title_of
-from pss_inference.filing.whole_page import upright_lines
+from pss_inference.filing.whole_page import upright_lines, with_missed_dates
+from pss_inference.models.default.wording import fold
 from pss_inference.page_data import Features
 from pss_inference.pdf.described import with_heading
+from pss_inference.reading.ocr.line_reader import line_reader
 from pss_inference.reading.ocr.word_reader import Word
 from pss_inference.reading.words.page import PlacedLine
 from pss_inference.segmentation.corrections import correct, undo
@@ -31,6 +39,7 @@ FOURTH_OF_MARCH = (
     "|Berlin, den 4. Marz 2021|Fait à Nîmes, le 4 mars 2021|4 maart 2021|Datum: 4/3 2021"
     "|Madrid, 4 de marzo de 2021|Fecha: 04/03/2021|V Praze dne 4. bfezna 2021|2021. március 4."
     "|4 марта 2021|2021년 3월 4일|2021年3月4日|4 مارس 2021"
+    "|4. Maerz 2021|Mar-04-2021|4 March '21|04,03.2021|Datum: Donnerstag, 4. März 2021"
 )
 
 
@@ -58,6 +67,13 @@ def test_a_date_in_any_language(text):
         (["L'anno duemilaventuno, il giorno quattro, del mese di marzo"], date(2021, 3, 4)),
         (["Aos quatro dias do mês de março de dois mil e vinte e um"], date(2021, 3, 4)),
         (["Made this fourth day of March, two thousand and twenty-one"], date(2021, 3, 4)),
+        (["Bulletin 12 - 4 March 2021", "Acme", "Acme", "Sale on 9 May 2021"], date(2021, 3, 4)),
+        (["Date of filing: 5 March 2021", "Date: Thursday, 4 March 2021"], date(2021, 3, 4)),
+        (["Elenco dei contagiati al 04/03/2021"], date(2021, 3, 4)),
+        (["duly 2, 1959"], date(1959, 7, 2)),
+        (["Lunch is served on June 10-11, 2015"], None),
+        (["Date: 03/04/2021", "Los Angeles, CA 90012", "$5 per day"], date(2021, 3, 4)),
+        (["21.09.11h - 16h"], None),
         (["Issue 4", "March 2021"], None),
         ([*["Entry"] * 6, "4 March 2021", "5 March 2021", "6 March 2021"], None),
         (["3 parts 20", "10 set 25"], None),
@@ -67,6 +83,83 @@ def test_a_date_in_any_language(text):
 )
 def test_the_documents_own_date_or_none(texts, expected):
     assert date_of(lines(*texts), is_whole_page=True) == expected
+
+
+def at(text, left, top):
+    return Line(text, left, top, left + len(text) / 100, top + 0.01)
+
+
+@pytest.mark.parametrize(
+    ("page_lines", "is_dated"),
+    [
+        ([at("Public Service Commission", 0.1, 0.1), at("4 March 2021", 0.1, 0.115)], True),
+        ([at("Customer Service", 0.1, 0.1), at("4 March 2021", 0.7, 0.1)], True),
+        ([at("Payment due", 0.1, 0.1), at("4 March 2021", 0.1, 0.115)], False),
+        ([at("Date of birth", 0.1, 0.2), at("4 March 2021", 0.6, 0.2)], False),
+        (
+            [at("A report on the care of Ann Lee, born", 0.1, 0.1), at("4.3.2021", 0.1, 0.115)],
+            False,
+        ),
+        ([at("Form 12 (2021) Created 4 March 2021", 0.6, 0.95)], False),
+        ([at("4 March 2021 9 March 2021", 0.5, 0.4)], False),
+        (
+            [
+                *(at("Due date", 0.5, 0.4), at("2 May 2021", 0.7, 0.4)),
+                *(at("Date", 0.5, 0.7), at("4 March 2021", 0.7, 0.7)),
+            ],
+            True,
+        ),
+    ],
+)
+def test_a_date_is_judged_by_what_stands_around_it(page_lines, is_dated):
+    assert date_of(page_lines, is_whole_page=True) == (date(2021, 3, 4) if is_dated else None)
+
+
+def test_head_and_foot_leave_a_close_choice_to_the_whole_page():
+    assert date_of(lines("4 March 2021"), is_whole_page=False) == date(2021, 3, 4)
+    assert date_of(lines("4 March 2021", "9 May 2021"), is_whole_page=False) is None
+
+
+def test_every_month_of_every_language_is_listed():
+    for locale in LOCALES.split():
+        for month, name in get_month_names("wide", "format", locale).items():
+            assert MONTHS[fold(name)] == month
+
+
+def test_a_quick_date_loads_no_library_of_languages():
+    code = "import sys, pss_inference.filing.heading; print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
+    assert {"babel", "text_to_num"}.isdisjoint(loaded)
+
+
+@pytest.mark.parametrize(
+    ("first", "sure", "expected"),
+    [
+        ("25.08.2021", 0.4, "25.03.2021"),
+        ("25403/2021", 0.4, "25.03.2021"),
+        ("25.08.2021", 0.99, "25.08.2021"),
+    ],
+)
+def test_only_a_doubtful_date_is_read_again(first, sure, expected):
+    picture, font = Image.new("L", (400, 100), 230), ImageFont.load_default(40)
+    ImageDraw.Draw(picture).text((40, 60), "25.03.2021", 40, font, anchor="ls")
+    to_page = np.array([[30 / 400, 0, 0.1], [0, -30 / 100, 0.6], [0, 0, 1]])
+    placed = PlacedLine([Word(first, 0, font.getlength("25.03.2021") / 30, sure, False)], to_page)
+    (line,) = with_dates_reread([placed], np.asarray(picture), line_reader("eng"))
+    assert [word.text for word in line.words] == [expected]
+
+
+def test_a_date_that_the_word_reader_lost_is_taken_from_head_and_foot():
+    words = lines("Invoice", "4 Mxxch 2O", "9 May 2021")
+    merged = with_missed_dates(words, lines("lnvoice", "4 March 2021", "8 May 2021"))
+    assert merged == lines("Invoice", "4 March 2021", "9 May 2021")
+
+
+def test_an_arabic_line_is_put_in_the_order_of_reading():
+    printed = [Word(text, n, n + 1, 1, True) for n, text in enumerate(["2021", "مارس"[::-1], "4"])]
+    to_page = np.array([[0.02, 0, 0.1], [0, -0.01, 0.2], [0, 0, 1]])
+    (line,) = upright_lines([PlacedLine(printed, to_page)], (1000, 2000))
+    assert line.text == "4 مارس 2021"
 
 
 @pytest.mark.parametrize(
