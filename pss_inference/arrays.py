@@ -25,3 +25,7 @@ def look_up(vocabulary: Array, wanted: Array) -> Array:
     """The index of each value in the sorted `vocabulary`, or -1."""
     places = np.searchsorted(vocabulary, wanted)
     return np.where(np.searchsorted(vocabulary, wanted, "right") > places, places, -1)
+
+
+def sigmoid(logits: Array) -> Array:
+    return np.asarray(0.5 + 0.5 * np.tanh(0.5 * logits))

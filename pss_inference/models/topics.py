@@ -2,6 +2,7 @@
 
 import zlib
 from collections.abc import Iterable
+from math import lgamma
 
 import numpy as np
 
@@ -11,7 +12,7 @@ _ITERATIONS = 30
 
 
 def hashes(words: Iterable[str]) -> Array:
-    return np.array([zlib.crc32(word.encode()) for word in words], np.int64)
+    return np.fromiter(map(zlib.crc32, map(str.encode, words)), np.int64)
 
 
 def known(vocabulary: Array, words: Iterable[str]) -> Array:
@@ -29,14 +30,17 @@ class Topics:
         self.count = len(self._words)
 
     def infer(self, words: Iterable[str]) -> Array:
-        from scipy.special import digamma  # Slow to load, and the pool has no need of it.
-
         indexes, counts = np.unique(known(self.vocabulary, words), return_counts=True)
         present, gamma = self._words[:, indexes], np.ones(self.count)
         for _ in range(_ITERATIONS):
-            theta = np.exp(digamma(gamma))
+            theta = np.exp(_digamma(gamma))
             gamma = 1 / self.count + theta * (present @ (counts / (theta @ present + 1e-100)))
         return np.asarray(gamma / gamma.sum(), np.float32)
+
+
+def _digamma(values: Array) -> list[float]:
+    """The slope of `lgamma`, good to eight places. SciPy has it, but is slow to load."""
+    return [(lgamma(1.00001 * x) - lgamma(0.99999 * x)) / (0.00002 * x) for x in values.tolist()]
 
 
 def distances(a: Array, b: Array) -> Array:

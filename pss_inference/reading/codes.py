@@ -58,13 +58,14 @@ def find_codes(pixels: Array, ink: Array) -> Codes:
 def _scan_lines(ink: Array) -> Array:
     """Each is what two of three nearby rows agree on, so that a speck does not break a bar."""
     count = len(ink) // _SCAN_EVERY
-    one, two, three = (ink[start::_SCAN_EVERY][:count].copy() for start in (0, 5, 10))
+    one, two, three = (ink[start::_SCAN_EVERY][:count].copy("K") for start in (0, 5, 10))
     return np.asarray(one & two | three & (one | two))
 
 
 def _bars(rows: Array) -> list[Array]:
     """Where neighbouring rows all cross the bars, in either direction."""
-    paper_ends = np.pad(rows > 0, ((0, 0), (_BEYOND_EDGE, _BEYOND_EDGE)))
+    paper_ends = np.zeros((len(rows), rows.shape[1] + 2 * _BEYOND_EDGE), bool)
+    paper_ends[:, _BEYOND_EDGE:-_BEYOND_EDGE] = rows
     edges = np.flatnonzero(np.diff(paper_ends.ravel(), prepend=True, append=True))
     if len(edges) < 10:
         return []
@@ -76,6 +77,8 @@ def _bars(rows: Array) -> list[Array]:
     starts, widths = starts[likely], widths[likely]
     shares = runs[likely, 1:-1] / widths[:, None]
     found = np.minimum(*(np.abs(shares - way).max(1) for way in (_PATCH_T, _PATCH_T[::-1]))) < 0.04
+    if found.sum() < _SCANS:
+        return []
     row, column = np.divmod(starts[found], paper_ends.shape[1])
     below = row - row[:, None]
     same = (below >= 0) & (below < _SCANS + 2) & (np.abs(column[:, None] - column) < 30)

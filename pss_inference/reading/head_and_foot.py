@@ -42,7 +42,8 @@ def read_head_and_foot(sheet: Upright, every_line: bool = False) -> Reading:
     sample = layout.glyphs[layout.glyphs[:, 3] <= 60]
     sample = sample[np.linspace(0, len(sample) - 1, min(len(sample), GLYPH_SAMPLE)).astype(int)]
     squares = [
-        shrink(layout.print[y : y + h, x : x + w], GLYPH_SIDE, GLYPH_SIDE) for x, y, w, h in sample
+        shrink(layout.print[y : y + h, x : x + w], GLYPH_SIDE, GLYPH_SIDE)
+        for x, y, w, h in sample.tolist()
     ]
     arrays = {
         "image": quarter(ink),

@@ -7,7 +7,6 @@ import cv2
 import numpy as np
 
 from pss_inference.arrays import Array
-from pss_inference.reading.sheet import quarter
 
 # A straight run of ink of about 90 pixels is a rule and not part of a letter.
 _RULE_BYTES, _RULE_STEPS = 11, (1, 2, 4, 8, 16, 32, 27)
@@ -31,34 +30,61 @@ class Layout:
 
 
 def find_glyphs(ink: Array) -> Layout:
-    bits = np.packbits(ink, axis=1) ^ _dark_panels(ink)  # Eight pixels at a time.
+    """The height of `ink` must be a multiple of 4."""
+    bits = np.packbits(ink, axis=1)  # Eight pixels at a time.
+    bits ^= _dark_panels(bits, ink.shape[1])
     ink = np.unpackbits(bits & ~_rules(bits), axis=1, count=ink.shape[1])
     ink *= 255
+    boxes = _outer_boxes(ink)
+    width, height = boxes[:, 2], boxes[:, 3]
+    return Layout(ink, boxes[(np.maximum(width, height) >= 8) & (height <= 170) & (width <= 300)])
+
+
+def _outer_boxes(ink: Array) -> Array:
+    """The box of each patch of ink that is more than a speck.
+
+    A page has thousands of contours, so they are measured together and not by OpenCV one by one.
+    """
     contours, _ = cv2.findContours(ink, cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)
-    # Outer contours run one way round and holes the other; the area also drops specks.
-    outer = [c for c in contours if len(c) > 3 and cv2.contourArea(c, oriented=True) < -7]
-    boxes = np.array([cv2.boundingRect(c) for c in outer], np.int32).reshape(-1, 4)
-    sides = boxes[:, 2:]
-    return Layout(ink, boxes[(sides.max(1) >= 8) & (sides[:, 1] <= 170) & (sides[:, 0] <= 300)])
+    x, y = np.frombuffer(b"".join(contours), np.int32).reshape(-1, 2).T.copy()
+    corners = np.fromiter(map(len, contours), int)
+    first = np.cumsum(corners) - corners
+    next_x, next_y = np.roll(x, -1), np.roll(y, -1)
+    next_x[first + corners - 1], next_y[first + corners - 1] = x[first], y[first]
+    # Outer contours run one way round and holes the other, which makes their area negative.
+    area = np.add.reduceat(next_x * y - x * next_y, first) / 2
+    left, top = np.minimum.reduceat(x, first), np.minimum.reduceat(y, first)
+    right, bottom = np.maximum.reduceat(x, first) + 1, np.maximum.reduceat(y, first) + 1
+    return np.column_stack([left, top, right - left, bottom - top])[(corners > 3) & (area > 7)]
 
 
-def _opened(ink: Array, width: int, height: int) -> Array:
-    return cv2.morphologyEx(ink, cv2.MORPH_OPEN, np.ones((height, width), np.uint8))
+def _long_runs(filled: Array, length: int) -> Array:
+    """As 255 on 0, the runs along the rows of `filled` that have this length, or half at an edge."""
+    runs = np.zeros(filled.shape, np.uint8)
+    rows = filled.sum(1, dtype=np.uint16) > length // 2  # Few rows can hold one.
+    if rows.any():
+        line = np.ones((1, length), np.uint8)
+        runs[rows] = cv2.morphologyEx(filled[rows] * np.uint8(255), cv2.MORPH_OPEN, line)
+    return runs
 
 
 def _rules(bits: Array) -> Array:
     down = bits.copy()
     for step in _RULE_STEPS:
         down[:-step] &= down[step:]
-    for step in _RULE_STEPS:
-        down[step:] |= down[:-step]
-    across = _opened(cv2.threshold(bits, 254, 255, cv2.THRESH_BINARY)[1], _RULE_BYTES, 1)
+    if down.any():
+        for step in _RULE_STEPS:
+            down[step:] |= down[:-step]
+    across = _long_runs(bits == 255, _RULE_BYTES)
     across = cv2.dilate(across, np.ones((1, 3), np.uint8))  # With the part bytes at its ends.
     return cv2.bitwise_or(down, across)
 
 
-def _dark_panels(ink: Array) -> Array | np.uint8:
-    solid = _opened(cv2.threshold(quarter(ink), 250, 255, cv2.THRESH_BINARY)[1], 25, 1)
+def _dark_panels(bits: Array, width: int) -> Array | np.uint8:
+    """They are found in cells of four pixels by four, two of which share a column of bytes."""
+    rows = bits[::4] & bits[1::4] & bits[2::4] & bits[3::4]
+    cells = np.dstack([rows >= 0xF0, rows & 0x0F == 0x0F]).reshape(len(rows), -1)
+    solid = _long_runs(cells[:, : width // 4], 25)
     if not solid.any():
         return np.uint8(0)
     panels: Array = cv2.morphologyEx(solid, cv2.MORPH_CLOSE, np.ones((19, 19), np.uint8))
@@ -69,9 +95,13 @@ def _dark_panels(ink: Array) -> Array | np.uint8:
 def _neighbours(glyphs: Array) -> tuple[Array, Array, Array]:
     """A sample of glyphs, the nearest other glyph to each, and the offsets between the two."""
     centres = (glyphs[:, :2] + glyphs[:, 2:] / 2).astype(np.float32)
+    centres -= centres.max(0) // 2  # Smaller numbers, whose squares single precision holds exactly.
     sample = np.arange(0, len(glyphs), len(glyphs) // _SAMPLE + 1)
-    matches = cv2.BFMatcher().knnMatch(centres[sample], centres, k=2)
-    nearest = np.array([pair[1].trainIdx for pair in matches])
+    # |a - b|² is |b|² - 2ab, and a term that is the same for every b.
+    one = np.column_stack([-2 * centres[sample], np.ones(len(sample), np.float32)])
+    apart = one @ np.vstack([centres.T, np.square(centres).sum(1)])
+    apart[np.arange(len(sample)), sample] = np.inf
+    nearest = apart.argmin(1)
     return glyphs[sample], glyphs[nearest], np.abs(centres[sample] - centres[nearest])
 
 
@@ -120,8 +150,8 @@ def _find_lines(layout: Layout) -> Array:
     y0, y1 = (middle - half) // 2, (middle + half) // 2 + 1
     corners = np.zeros((rows, columns), np.float32)
     for y, x, sign in ((y0, x0, 1), (y0, x1, -1), (y1, x0, -1), (y1, x1, 1)):
-        np.add.at(corners, (y, x), sign)
-    painted = (cv2.integral(corners)[1:, 1:] > 0.5).astype(np.uint8)
+        np.add.at(corners.ravel(), y * columns + x, np.float32(sign))
+    painted = (cv2.integral(corners, sdepth=cv2.CV_32F)[1:, 1:] > 0.5).view(np.uint8)
     labels = cv2.connectedComponents(painted, connectivity=4)[1][middle // 2, left // 8]
 
     order = np.argsort(labels, kind="stable")

@@ -50,7 +50,7 @@ def _likeness(a: Arrays, b: Arrays) -> list[float]:
 def _correlation(a: Array, b: Array, slack: int) -> float:
     """At the best shift of up to `slack` pixels; 0 if either is empty."""
     template = b[slack:-slack, slack:-slack]
-    if min(template.std(), a.std()) < 1:
+    if min(cv2.meanStdDev(one)[1].item() for one in (template, a)) < 1:
         return 0.0
     return float(cv2.matchTemplate(a, template, cv2.TM_CCOEFF_NORMED).max())
 
@@ -86,7 +86,7 @@ _PARTS = np.s_[:], np.s_[12:28], np.s_[28:58], np.s_[:, :8], np.s_[:, -8:]
 
 def _boxes(a: Array, b: Array) -> list[float]:
     """The share of lines that stand in the same place on both pages, by zone."""
-    same = np.abs(a[:, None] - b[None]).max(2) < 0.008
+    same = (np.abs(a.T[:, :, None] - b.T.copy()[:, None]) < 0.008).all(0)
     shares = []
     for boxes, matched in ((a, same.any(1)), (b, same.any(0))):
         zones = np.digitize(boxes[:, TOP], [0.12, 0.3, 0.86])

@@ -4,9 +4,8 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from scipy.special import expit
 
-from pss_inference.arrays import Array, Arrays
+from pss_inference.arrays import Array, Arrays, sigmoid
 from pss_inference.models.default.memory_features import SHARP, SOFT, highest, votes, weighted_mean
 from pss_inference.models.default.regression import Kernel
 from pss_inference.models.default.signature import likeness, likeness_table
@@ -29,7 +28,7 @@ class LabelledPages:
     @property
     def mistakes(self) -> Array:
         """Up to 1 for a cut that the fusion missed, and down to -1 for a false one."""
-        return np.asarray(self.starts - expit(self.logits))
+        return np.asarray(self.starts - sigmoid(self.logits))
 
     @cached_property
     def coefficients(self) -> list[Array]:

@@ -5,9 +5,8 @@ the page compares with those that did start documents here, and with those that 
 """
 
 import numpy as np
-from scipy.special import expit
 
-from pss_inference.arrays import Array, Arrays
+from pss_inference.arrays import Array, Arrays, sigmoid
 from pss_inference.models.default.memory import SURE, Recall
 from pss_inference.models.default.regression import Kernel
 
@@ -53,7 +52,7 @@ def _later(past: Recall) -> Array:
 
 def _scores(past: Recall) -> list[Array]:
     """The page's logits, against those that are usual in this stream."""
-    present, logit, starts = past.present, past.logit, expit(past.logit)
+    present, logit, starts = past.present, past.logit, sigmoid(past.logit)
     first, last = past.roles[..., :1], past.roles[..., 1:]
     own_first = past.own_roles[..., :1]
     shares = starts, np.abs(logit) < 2, logit > 4, logit > past.own_logit, first > own_first
@@ -84,10 +83,10 @@ def _first_page(past: Recall) -> list[Array]:
 
 def _neighbours(past: Recall) -> list[Array]:
     """What the pages that are most like this one were taken for."""
-    like, present, starts = past.like_page, past.present, expit(past.logit)
+    like, present, starts = past.like_page, past.present, sigmoid(past.logit)
     nearest, open_first = highest(like, present), _of_open_first(like, past)
     first, later = highest(like - (1 - starts), present), highest(like - starts, present)
-    sure_first = highest(like - expit(SURE - 2 - past.logit), present)
+    sure_first = highest(like - sigmoid(SURE - 2 - past.logit), present)
     in_open = past.age <= _of_open_first(past.age, past)
     nearest_slot = np.where(present, like, -1).argmax(1)[:, None]
     return [
@@ -106,7 +105,7 @@ def _neighbours(past: Recall) -> list[Array]:
 
 def _sequence(past: Recall) -> list[Array]:
     """Whether such a page has followed such a page before, as the pages of one form do."""
-    like, later, starts = past.like_page, _later(past), expit(past.logit)
+    like, later, starts = past.like_page, _later(past), sigmoid(past.logit)
     both = highest(np.minimum(like, past.befores_alike), later)
     followers = votes(past.befores_alike, later, 0.05)  # They came after a page like the last.
     older = past.present & (past.age > 1)
@@ -126,7 +125,7 @@ def _sequence(past: Recall) -> list[Array]:
 
 def _contrast(past: Recall) -> list[Array]:
     """Likenesses after the stream's mean page is taken away, and with it a shared letterhead."""
-    present, starts = past.present, expit(past.logit) * past.present
+    present, starts = past.present, sigmoid(past.logit) * past.present
     usual = weighted_mean(past.like_each_other, present[..., None])[:, 0]  # Of each slot to all.
     own_usual, overall = weighted_mean(past.like_page, present), weighted_mean(usual, present)
     spread, own_spread = (1.05 - 2 * one + overall for one in (usual, own_usual))

@@ -8,7 +8,7 @@ import numpy as np
 from pss_inference.arrays import Array, Arrays, random_projection, unit
 
 _DIMENSIONS = 512
-_BANDWIDTHS = np.array([1.5, 3.0], np.float32)
+_BANDWIDTH = 3.0  # The features are given for half of this, and for this.
 _KEPT_GLYPHS, _FREQUENCIES = 300, 6
 _STEPS = 8  # To a unit of distance between glyphs, which are kept as bytes.
 _QUANTILES = (0.1, 0.3, 0.6)
@@ -27,8 +27,10 @@ def typeface(glyphs: Array, sizes: Array) -> Arrays:
     shapes, scale = (glyphs / 255).astype(np.float32), np.log(sizes / 18, dtype=np.float32)
     points = np.hstack([shapes.reshape(len(shapes), -1), 12 * scale])
     angles = points @ random_projection(points.shape[1], _DIMENSIONS // 2)
-    angles = angles[None] / _BANDWIDTHS[:, None, None]
-    mean = np.hstack([np.cos(angles).mean(1), np.sin(angles).mean(1)])
+    cos, sin = cv2.polarToCart(np.ones_like(angles), angles / _BANDWIDTH)
+    # Half the bandwidth doubles the angles, whose cosines and sines follow from these.
+    waves = (2 * (cos * cos).mean(0) - 1, 2 * (sin * cos).mean(0)), (cos.mean(0), sin.mean(0))
+    mean = np.reshape(waves, (2, _DIMENSIONS))
 
     coarse = (shapes.reshape(len(shapes), -1) - 0.5) @ _cosines(shapes.shape[1])
     points = np.hstack([coarse, 20 * scale])
@@ -69,11 +71,10 @@ def _cosines(side: int) -> Array:
 
 
 def _squared_distances(a: Array, b: Array) -> Array:
+    """|a|² - 2ab + |b|² for each two rows, as one product of matrices."""
     a, b = a.astype(np.float32), b.astype(np.float32)
-    squares: Array = (-2 * a) @ b.T
-    squares += np.square(a).sum(1)[:, None]
-    squares += np.square(b).sum(1)
-    return squares
+    rows = np.column_stack([np.vecdot(a, a), -2 * a, np.ones_like(a[:, 0])])
+    return np.asarray(rows @ np.column_stack([np.ones_like(b[:, 0]), b, np.vecdot(b, b)]).T)
 
 
 def _spread(nearest: Array) -> Array:

@@ -57,6 +57,8 @@ CUE_NAMES = tuple(_CUES)
 @lru_cache(maxsize=512)  # Each line is asked about several times.
 def fold(text: str) -> str:
     """Lower case without accents, which OCR gets wrong."""
+    if text.isascii():
+        return text.lower()
     letters = unicodedata.normalize("NFD", text.casefold())
     return "".join(letter for letter in letters if not unicodedata.combining(letter))
 
