@@ -1,5 +1,7 @@
 """Whether a person would see nothing on a page. In doubt, it is not blank."""
 
+from functools import cached_property
+
 import cv2
 import numpy as np
 from PIL import Image
@@ -45,18 +47,14 @@ def is_bare(surface: Surface, reader: LineReader) -> bool:
         return surface.broadest <= _PANEL
     # Faded print is as pale as show-through, but only show-through is mirrored or blurred.
     deepened = surface.deepened()
-    direct, mirrored = _legibility_both_ways(deepened, reader)
-    if _reads_better(direct, mirrored).any():
+    lines = _LongestLines(deepened, reader)
+    if lines.read_better_direct():
         return False
     has_panel = surface.broadest > _PANEL
     if not has_panel and all(map(_is_smudge, marks)):
         return True
-    is_mirrored = (
-        _reads_better(mirrored, direct).any() and (mirrored - direct).mean() > _CLEARLY_BETTER
-    )
-    if (is_mirrored or (not has_panel and _is_blurred_print(marks))) and not _has_mark_on_top(
-        surface
-    ):
+    is_blurred = not has_panel and _is_blurred_print(marks)
+    if (is_blurred or lines.read_better_mirrored()) and not _has_mark_on_top(surface):
         return True
     return _is_back_of_separator(surface, deepened)
 
@@ -68,8 +66,9 @@ def is_faded(surface: Surface, layout: Layout) -> bool:
     return bool(np.median([mark.contrast for mark in surface.marks]) < _FAINT)
 
 
-def _reads_better(one_way: Array, other_way: Array) -> Array:
-    return np.asarray((one_way >= _LEGIBLE) & (one_way > other_way + _CLEARLY_BETTER))
+def _read_better(one_way: Array, other_way: Array) -> bool:
+    """Whether any line does."""
+    return bool(((one_way >= _LEGIBLE) & (one_way > other_way + _CLEARLY_BETTER)).any())
 
 
 def _is_blurred_print(marks: list[Mark]) -> bool:
@@ -104,13 +103,25 @@ def _is_smudge(mark: Mark) -> bool:
     return mark.contrast < (_SHARP_SMUDGE if _is_sharp(mark) else _BLURRED_SMUDGE)
 
 
-def _legibility_both_ways(deepened: Array, reader: LineReader) -> tuple[Array, Array]:
-    """Of the starts of the longest lines: as they are, and in a mirror."""
-    lines = sorted(find_lines(deepened), key=lambda line: -line.glyphs)[:_LINES_TRIED]
-    starts = [line.picture[:, : _HEIGHTS_READ * len(line.picture)] for line in lines]
-    direct = [_legibility(start, reader) for start in starts]
-    mirrored = [_legibility(cv2.flip(start, 1), reader) for start in starts]
-    return np.array(direct), np.array(mirrored)
+class _LongestLines:
+    """The starts of a page's longest lines. They are read in a mirror only if that matters."""
+
+    def __init__(self, deepened: Array, reader: LineReader) -> None:
+        lines = sorted(find_lines(deepened), key=lambda line: -line.glyphs)[:_LINES_TRIED]
+        self._starts = [line.picture[:, : _HEIGHTS_READ * len(line.picture)] for line in lines]
+        self._reader = reader
+        self._direct = np.array([_legibility(start, reader) for start in self._starts])
+
+    def read_better_direct(self) -> bool:
+        return bool((self._direct >= _LEGIBLE).any() and _read_better(self._direct, self._mirrored))
+
+    def read_better_mirrored(self) -> bool:
+        mirrored, direct = self._mirrored, self._direct
+        return _read_better(mirrored, direct) and (mirrored - direct).mean() > _CLEARLY_BETTER
+
+    @cached_property
+    def _mirrored(self) -> Array:
+        return np.array([_legibility(cv2.flip(start, 1), self._reader) for start in self._starts])
 
 
 def _legibility(line: Array, reader: LineReader) -> int:

@@ -9,7 +9,7 @@ import zxingcpp
 from numpy.lib.stride_tricks import sliding_window_view
 
 from pss_inference.arrays import Array
-from pss_inference.reading.sheet import quarter, shrink
+from pss_inference.reading.sheet import halved, quarter
 
 SEPARATOR_CODE = "PATCHT"
 _FORMATS = zxingcpp.BarcodeFormats(
@@ -92,9 +92,7 @@ def _bars(rows: Array) -> list[Array]:
 
 def _dense_patches(ink: Array) -> Iterator[Array]:
     """Outlines of what is dark enough for a barcode. To scan all the text would take too long."""
-    small = quarter(ink)
-    rows, columns = small.shape[0] // 2, small.shape[1] // 2
-    cells = shrink(small[: 2 * rows, : 2 * columns], columns, rows)
+    cells = halved(quarter(ink))
     dense = cv2.threshold(cv2.blur(cells, (3, 3)), _DENSE, 255, cv2.THRESH_BINARY)[1]
     dense = cv2.morphologyEx(dense, cv2.MORPH_OPEN, np.ones((_LEAST_CELLS,) * 2, np.uint8))
     dense[cv2.blur(cells, _OVERALL) > _DENSE_OVERALL] = 255

@@ -42,10 +42,16 @@ class Scale:
 
 
 def without_borders_and_streaks(mask: Array, scale: Scale) -> Array:
-    if not mask.any():
+    if not cv2.hasNonZero(mask):
         return mask
-    borders = scale.grown(_borders(mask, scale), _RIM)
-    return cv2.subtract(cv2.subtract(mask, borders), _streaks(mask, scale))
+    rest = mask.copy()
+    for turns in range(4):
+        depths = _border_depths(np.rot90(mask, turns), scale)
+        side = np.rot90(rest, turns)[: depths.max()]
+        side[np.arange(len(side))[:, None] < depths] = 0
+    if (streaks := _streaks(mask, scale)) is not None:
+        rest[: streaks.shape[0], : streaks.shape[1]] &= ~streaks
+    return rest
 
 
 def outlines_of_marks(ink: Array, scale: Scale) -> list[Array]:
@@ -72,28 +78,26 @@ def is_rule(outline: Array, scale: Scale) -> bool:
 
 def _outlines(mask: Array) -> list[Array]:
     """Of each patch, even one within another. Those of holes in a patch run the other way."""
-    if not mask.any():
+    if not cv2.hasNonZero(mask):
         return []
     outlines, _ = cv2.findContours(mask, cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)
     return [outline for outline in outlines if cv2.contourArea(outline, oriented=True) <= 0]
 
 
-def _borders(mask: Array, scale: Scale) -> Array:
-    """What reaches in unbroken from an edge: a backing, a shadow, or a folded corner."""
-    borders, frame = np.zeros_like(mask), scale.pixels(_FRAME)
-    for turns in range(4):
-        band = np.rot90(mask, turns)[frame : scale.pixels(_WIDEST_BORDER)]
-        side = np.rot90(borders, turns)
-        side[:frame] = 255
-        begun = np.flatnonzero(band[:1])
-        side[frame : frame + len(band), begun] |= np.minimum.accumulate(band[:, begun])
-    return borders
+def _border_depths(mask: Array, scale: Scale) -> Array:
+    """For each column, how far a backing, a shadow or a folded corner reaches in from the top."""
+    frame = scale.pixels(_FRAME)
+    band = mask[frame : scale.pixels(_WIDEST_BORDER)]
+    begun = np.flatnonzero(band[:1])
+    unbroken = np.zeros((1, mask.shape[1]), np.uint16)
+    unbroken[0, begun] = np.count_nonzero(np.minimum.accumulate(band[:, begun]), axis=0)
+    return np.asarray(frame + scale.grown(unbroken, _RIM) + scale.pixels(_RIM))
 
 
-def _streaks(mask: Array, scale: Scale) -> Array:
+def _streaks(mask: Array, scale: Scale) -> Array | None:
     """Thin lines from edge to edge: folds, and the trails of dust on a scanner's glass."""
     if min(mask.shape) < 4:
-        return np.zeros_like(mask)
+        return None
     coarse, scale = (
         cv2.threshold(quarter(mask), 0, 255, cv2.THRESH_BINARY)[1],
         Scale(scale.per_mm / 4),
@@ -108,12 +112,12 @@ def _streaks(mask: Array, scale: Scale) -> Array:
             if length > across and width < _STREAK_WIDTH:
                 found.append(line)
     if not 0 < len(found) <= _MOST_STREAKS:
-        return np.zeros_like(mask)
+        return None
     streaks = np.zeros_like(coarse)
     for line in found:  # One at a time, or where two cross would be left unfilled.
         cv2.drawContours(streaks, [line], 0, 255, cv2.FILLED)
     grown = scale.grown(streaks, _FRAME)
-    return cv2.resize(grown, mask.shape[::-1], interpolation=cv2.INTER_NEAREST)
+    return cv2.resize(grown, None, fx=4, fy=4, interpolation=cv2.INTER_NEAREST)
 
 
 def _is_spot(outline: Array, width_to_length: float, ink: Array) -> bool:

@@ -7,10 +7,12 @@ import cv2
 import numpy as np
 
 from pss_inference.arrays import Array
+from pss_inference.reading.components import find_components
 
 # A straight run of ink of about 90 pixels is a rule and not part of a letter.
 _RULE_BYTES, _RULE_STEPS = 11, (1, 2, 4, 8, 16, 32, 27)
 _SAMPLE = 200
+_SPECK_AREA = 7  # Square pixels.
 
 
 @dataclass(frozen=True)
@@ -18,7 +20,7 @@ class Layout:
     """The print on a sheet, as pixels, glyphs and lines."""
 
     print: Array  # The sheet less its rules and borders, with white-on-black made black-on-white.
-    glyphs: Array  # (glyphs, 4): left, top, width, height.
+    glyphs: Array  # (glyphs, 4): left, top, width, height. From the foot of the page up.
 
     @cached_property
     def lines(self) -> Array:
@@ -33,33 +35,32 @@ def find_glyphs(ink: Array) -> Layout:
     """The height of `ink` must be a multiple of 4."""
     bits = np.packbits(ink, axis=1)  # Eight pixels at a time.
     bits ^= _dark_panels(bits, ink.shape[1])
-    ink = np.unpackbits(bits & ~_rules(bits), axis=1, count=ink.shape[1])
+    bits &= ~_rules(bits)
+    ink = np.unpackbits(bits, axis=1, count=ink.shape[1])
     ink *= 255
-    boxes = _outer_boxes(ink)
+    boxes, areas, holes = find_components(bits)
     width, height = boxes[:, 2], boxes[:, 3]
-    return Layout(ink, boxes[(np.maximum(width, height) >= 8) & (height <= 170) & (width <= 300)])
+    fits = (np.maximum(width, height) >= 8) & (height <= 170) & (width <= 300)
+    is_glyph = fits & (areas > _SPECK_AREA)
+    # Only an outline tells a letter of hairlines from a speck, or any shape from a triangle.
+    may_be_letter = fits & ~is_glyph & (holes > 0)
+    may_be_triangle = is_glyph & (2 * areas == (width - 1) * (height - 1))
+    for index in np.flatnonzero(may_be_letter | may_be_triangle):
+        is_glyph[index] = _has_outline_of_glyph(ink, *boxes[index].tolist())
+    # The order decides which glyphs a sample takes, and models have learnt from this one.
+    return Layout(ink, boxes[is_glyph][::-1])
 
 
-def _outer_boxes(ink: Array) -> Array:
-    """The box of each patch of ink that is more than a speck.
-
-    A page has thousands of contours, so they are measured together and not by OpenCV one by one.
-    """
-    contours, _ = cv2.findContours(ink, cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)
-    x, y = np.frombuffer(b"".join(contours), np.int32).reshape(-1, 2).T.copy()
-    corners = np.fromiter(map(len, contours), int)
-    first = np.cumsum(corners) - corners
-    next_x, next_y = np.roll(x, -1), np.roll(y, -1)
-    next_x[first + corners - 1], next_y[first + corners - 1] = x[first], y[first]
-    # Outer contours run one way round and holes the other, which makes their area negative.
-    area = np.add.reduceat(next_x * y - x * next_y, first) / 2
-    left, top = np.minimum.reduceat(x, first), np.minimum.reduceat(y, first)
-    right, bottom = np.maximum.reduceat(x, first) + 1, np.maximum.reduceat(y, first) + 1
-    return np.column_stack([left, top, right - left, bottom - top])[(corners > 3) & (area > 7)]
+def _has_outline_of_glyph(ink: Array, left: int, top: int, width: int, height: int) -> bool:
+    """Of the component that has this box, into which others may reach."""
+    crop = ink[top : top + height, left : left + width]
+    outlines, _ = cv2.findContours(crop, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
+    outline = max(outlines, key=lambda one: sum(cv2.boundingRect(one)[2:]))
+    return len(outline) > 3 and cv2.contourArea(outline) > _SPECK_AREA
 
 
 def _long_runs(filled: Array, length: int) -> Array:
-    """As 255 on 0, the runs along the rows of `filled` that have this length, or half at an edge."""
+    """As 255 on 0, the runs in the rows of `filled` that are this long, or half so at an edge."""
     runs = np.zeros(filled.shape, np.uint8)
     rows = filled.sum(1, dtype=np.uint16) > length // 2  # Few rows can hold one.
     if rows.any():

@@ -40,8 +40,12 @@ def smooth_shade(samples: Array, where: Array) -> Array:
     terms = polyvander2d(down[rows], across[columns], (_DEGREE, _DEGREE))[:, used.ravel()]
     values = samples[rows, columns].astype(float)
     weights, errors = np.zeros(used.shape), np.abs(values - np.median(values))
+    fitted = None
     for _ in range(_FIT_ROUNDS):
         near = errors <= 3 * np.median(errors) + 1
+        if fitted is not None and np.array_equal(near, fitted):
+            break
+        fitted = near
         weights[used] = np.linalg.lstsq(terms[near], values[near])[0]
         errors = np.abs(values - terms @ weights[used])
     return np.asarray((down[:, None] ** powers) @ weights @ (across[:, None] ** powers).T)

@@ -15,7 +15,7 @@ from pss_inference.reading.dirt import (
     without_borders_and_streaks,
 )
 from pss_inference.reading.lighting import DARKEST_PAPER, sharpened, smooth_shade, without_print
-from pss_inference.reading.sheet import is_narrow, resized, shrink
+from pss_inference.reading.sheet import is_narrow, pixels_for, resized, shrink
 
 # Contrast is the difference from the bare paper, in 200ths of its brightness, to fit in a byte.
 _PAPER = 200
@@ -59,6 +59,8 @@ class Surface:
     @cached_property
     def broadest(self) -> float:
         """The side, in millimetres, of the largest square that a mark fills."""
+        if not cv2.hasNonZero(self._visible):
+            return 0
         step = self._scale.pixels(1)
         width, height = (max(side // step, 1) for side in self._size)
         covered = shrink(self._visible[: height * step, : width * step], width, height)
@@ -77,6 +79,8 @@ class Surface:
 
     def marks_darker_than(self, contrast: float) -> list[Mark]:
         """Paler ink is set aside first, or a speck on show-through would take on a word's size."""
+        if not cv2.hasNonZero(self._ink):
+            return []
         darker = cv2.threshold(self._contrast, contrast, 255, cv2.THRESH_BINARY)[1]
         return self._marks_in(cv2.bitwise_and(self._ink, darker))
 
@@ -89,7 +93,8 @@ class Surface:
     @cached_property
     def _pixels(self) -> Array:
         """Smoothed, so that a scanner's grain does not hide the palest marks."""
-        return cv2.GaussianBlur(resized(np.asarray(self._grey), *self._size), (5, 5), 0.8)
+        pixels = resized(pixels_for(self._grey, self._size[1]), *self._size)
+        return cv2.GaussianBlur(pixels, (5, 5), 0.8)
 
     @cached_property
     def _shade(self) -> Array:
@@ -102,6 +107,8 @@ class Surface:
 
     @cached_property
     def _contrast(self) -> Array:
+        if (self._shade == 255).all():  # As most scanners deliver paper. This is much quicker.
+            return cv2.convertScaleAbs(self._pixels, alpha=-_PAPER / 255, beta=_PAPER)
         shade = cv2.resize(self._shade, self._size)
         return cv2.divide(cv2.absdiff(self._pixels, shade), shade, scale=_PAPER)
 
@@ -125,7 +132,7 @@ class Surface:
     @cached_property
     def _ink(self) -> Array:
         """What is visible, up to where it has half its own contrast: a dark mark has no halo."""
-        if not self._visible.any():
+        if not cv2.hasNonZero(self._visible):
             return self._visible
         core = cv2.compare(self._contrast, self._peaks // 2, cv2.CMP_GT)
         return cv2.bitwise_and(self._visible, core)
@@ -138,5 +145,6 @@ class Surface:
 
     def _measured(self, outline: Array) -> Mark:
         """Along its edge, and not by the extremes, which a speck on it would give."""
-        along, rank = (outline[:, 0, 1], outline[:, 0, 0]), len(outline) * 4 // 5
-        return Mark(*(int(np.sort(one[along])[rank]) for one in (self._peaks, self._steepness)))
+        places = outline[:, 0, 1] * np.intp(self._size[0]) + outline[:, 0, 0]
+        along = np.sort([self._peaks.take(places), self._steepness.take(places)], kind="stable")
+        return Mark(*along[:, len(outline) * 4 // 5].tolist())

@@ -17,6 +17,7 @@ _PALE_TO_BLACK = 3
 _INSIDE_MARGINS = np.s_[150:-150, 170:-170]  # Clear of punch holes, staples and black edges.
 _NARROWEST = 0.55  # A till receipt is laid on the sheet, not stretched to it.
 _LONGEST = 4  # Widths. So much of a till receipt fits on the sheet at about 175 dpi.
+_STRIP = 128  # Rows.
 
 
 def to_sheet(grey: Image.Image, hairlines: bool = False) -> Array:
@@ -35,7 +36,7 @@ def fitted(grey: Image.Image) -> tuple[Array, int]:
         ratio = min(size[0] / grey.width, size[1] / grey.height)
         grey = grey.resize((round(grey.width * ratio) or 1, round(grey.height * ratio) or 1))
         grey = ImageOps.pad(grey, size, color=paper)
-    return resized(np.asarray(grey), *size), paper
+    return resized(pixels_for(grey, size[1]), *size), paper
 
 
 def _both_ends(grey: Image.Image) -> Image.Image:
@@ -63,7 +64,7 @@ def _strokes(pixels: Array) -> Array:
 
 def _darkest_print(pixels: Array, paper: int) -> int:
     """0, unless nearly all print is pale: pencil or faded toner must not pass for blank."""
-    sample = pixels[_INSIDE_MARGINS][::3, ::3]
+    sample = pixels[_INSIDE_MARGINS][::3, ::3].copy()
     enough = _PALE_TO_BLACK * np.count_nonzero(sample <= BLACK * paper // 255)
     marked = sample <= _PALE * paper // 255
     if np.count_nonzero(marked) > enough:  # It may be a shaded panel, which takes longer to tell.
@@ -75,11 +76,26 @@ def is_narrow(grey: Image.Image) -> bool:
     return min(grey.size) < _NARROWEST * max(grey.size)
 
 
+def pixels_for(grey: Image.Image, height: int) -> Array:
+    """The image's pixels, at half their size if that is still `height` or more."""
+    if grey.height < 2 * height:
+        return np.asarray(grey)
+    # A strip at a time, since copying out all of so large an image takes longer than halving it.
+    right, foot = grey.width // 2 * 2, grey.height // 2 * 2
+    boxes = ((0, top, right, min(top + _STRIP, foot)) for top in range(0, foot, _STRIP))
+    return np.vstack([halved(np.asarray(grey.crop(box))) for box in boxes])
+
+
+def halved(grey: Array) -> Array:
+    """Less an odd last row or column, with which OpenCV would take ten times as long."""
+    rows, columns = grey.shape[0] // 2, grey.shape[1] // 2
+    return shrink(grey[: 2 * rows, : 2 * columns], columns, rows)
+
+
 def resized(grey: Array, width: int, height: int) -> Array:
     """Much as Pillow's bilinear filter does it, in a fifth of the time."""
     while grey.shape[0] >= 2 * height:
-        rows, columns = grey.shape[0] // 2, grey.shape[1] // 2
-        grey = shrink(grey[: 2 * rows, : 2 * columns], columns, rows)
+        grey = halved(grey)
     if (ratio := grey.shape[0] / height) > 1.2:
         grey = cv2.GaussianBlur(grey, (3, 3), 0.2 + 0.2 * ratio)
     return grey if grey.shape == (height, width) else cv2.resize(grey, (width, height))
@@ -90,8 +106,7 @@ def shrink(ink: Array, width: int, height: int) -> Array:
 
 
 def quarter(ink: Array) -> Array:
-    half = shrink(ink, ink.shape[1] // 2, ink.shape[0] // 2)  # Halving has a fast path.
-    return shrink(half, ink.shape[1] // 4, ink.shape[0] // 4)
+    return halved(halved(ink))
 
 
 def turn(ink: Array, quarter_turns: int) -> Array:
