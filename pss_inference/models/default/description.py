@@ -17,6 +17,7 @@ LEFT, TOP, RIGHT, BOTTOM, GLYPHS, SIZE = range(6)
 # Columns of `numbers`.
 NUMBER, TOTAL, EVIDENCE, X, Y = range(5)
 _KEPT_BOXES = 60  # Of each end of the page.
+_HABIT_BINS = np.linspace(0, 1, 201, dtype=np.float32)
 
 
 def describe(reading: Reading) -> Features:
@@ -77,7 +78,7 @@ def _style(boxes: Array) -> Array:
 def _habits(boxes: Array) -> Array:
     """(3, 200): where lines begin, where they end, and their type sizes, as unit vectors."""
     columns = boxes[:, LEFT], boxes[:, RIGHT], np.log(boxes[:, SIZE] / 8) / 3
-    counts = np.array([np.histogram(column, 200, (0, 1))[0] for column in columns], np.float32)
+    counts = np.array([np.histogram(column, _HABIT_BINS)[0] for column in columns], np.float32)
     return unit(cv2.blur(np.sqrt(counts), (2, 1))).astype(np.float16)
 
 

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from pss_inference.arrays import Array, Arrays
-from pss_inference.models.default.signature import likeness_table
+from pss_inference.models.default.signature import VIEWS, likeness_table
 
 SLOTS = 64
 SURE = 6.0  # The logit of a known first page, and the bound of all others.
@@ -68,6 +68,7 @@ def recall(memory: Arrays, pages: Array) -> Recall:
     slots = np.pad(earlier.clip(0), ((0, 0), (0, 1)))
     their_befores = (slots - 1).clip(0)
     table, page = likeness_table(signatures), pages[:, None]
+    pairs = len(table) * slots[:, :, None] + slots[:, None]
     is_later = (slots > 0)[..., None]
     return Recall(
         present=np.pad(earlier > 0, ((0, 0), (0, 1)), constant_values=True)[..., None],
@@ -79,7 +80,7 @@ def recall(memory: Arrays, pages: Array) -> Recall:
         like_first=table[0, slots],
         like_own_before=table[slots, their_befores] * is_later,
         befores_alike=table[page - 1, their_befores] * is_later,
-        like_each_other=table[slots[:, :, None], slots[:, None]],
+        like_each_other=table.reshape(-1, VIEWS).take(pairs, 0),
         own_logit=logits[pages, None],
         own_roles=roles[pages, None],
     )

@@ -40,15 +40,21 @@ def signature(page: Reading | Features, image: Array, measures: Array) -> Array:
 def likeness(a: Array, b: Array) -> Array:
     """(..., VIEWS): the cosines between signatures, which are broadcast against each other."""
     a, b = (np.ascontiguousarray(one).view(np.uint64) for one in (a, b))
-    differing = np.bitwise_count(a ^ b).sum(-1, dtype=np.float32)
-    cosines = np.cos(differing * np.float32(np.pi / BITS))
+    counts = np.bitwise_count(a ^ b).astype(np.float32)
+    # A product sums short rows several times as fast as `sum` does.
+    differing = counts.reshape(-1, BITS // 64) @ np.ones(BITS // 64, np.float32)
+    cosines = np.cos(differing.reshape(counts.shape[:-1]) * np.float32(np.pi / BITS))
     return np.concatenate([cosines, cosines.mean(-1, keepdims=True)], -1)
 
 
 def likeness_table(signatures: Array) -> Array:
     """(pages, pages, VIEWS). It is worked out in parts, which bounds the memory that it takes."""
-    parts = np.split(signatures, range(_ROWS_AT_ONCE, len(signatures), _ROWS_AT_ONCE))
-    return np.concatenate([likeness(part[:, None], signatures) for part in parts])
+    table = np.empty((len(signatures), len(signatures), VIEWS), np.float32)
+    for first in range(0, len(signatures), _ROWS_AT_ONCE):
+        rows = slice(first, first + _ROWS_AT_ONCE)
+        table[rows, first:] = part = likeness(signatures[rows, None], signatures[first:])
+        table[first:, rows] = part.swapaxes(0, 1)
+    return table
 
 
 def _masked(line: str) -> str:
