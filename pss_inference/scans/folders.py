@@ -6,8 +6,6 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path, PurePath
 from typing import TypeVar
 
-from natsort import natsorted, ns
-
 from pss_inference.errors import PssError
 
 log = logging.getLogger(__name__)
@@ -35,6 +33,8 @@ def scan_files(path: Path) -> list[Path]:
 
 
 def in_natural_order(files: Iterable[T], name: Callable[[T], str]) -> list[T]:
+    from natsort import natsorted, ns  # It is slow to load, and a single file does without it.
+
     return natsorted(files, key=name, alg=ns.IGNORECASE)
 
 

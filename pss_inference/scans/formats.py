@@ -8,7 +8,6 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO, Literal
 
-import filetype
 from PIL import UnidentifiedImageError
 
 from pss_inference.errors import PssError, UnreadableError
@@ -83,6 +82,8 @@ def is_single_picture(data: ScanData) -> bool:
 
 
 def _other_format(start: bytes) -> str | None:
+    import filetype  # It is slow to load, and only a file that is no plain scan needs it.
+
     if known := filetype.guess(start):
         return f"{known.extension.upper()} ({known.mime})"
     return "Outlook or old Office (OLE)" if start.startswith(_OLE) else None

@@ -3,7 +3,6 @@
 import base64
 import email
 import email.errors
-import email.policy
 import zipfile
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -107,7 +106,9 @@ def mail_members(data: ScanData) -> Iterator[Entry]:
         raise PastLimitError(f"it is past the limit of {MAX_MAIL >> 20} MiB for an e-mail")
     content = as_bytes(data).removeprefix(b"\xef\xbb\xbf")
     check_members(content.count(b"\n--") // 2)  # A part has two boundary lines at most.
-    message = email.message_from_bytes(content, policy=email.policy.default)
+    from email import policy  # It is slow to load.
+
+    message = email.message_from_bytes(content, policy=policy.default)
     has_text = False
     for number, part in enumerate(_parts(message), 1):
         name, payload = part.get_filename(), _payload(part)

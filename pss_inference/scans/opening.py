@@ -135,7 +135,7 @@ def decoded_page(data: ScanData, index: int) -> Iterator[DecodedPage]:
             if isinstance(scan, PdfScan):
                 shown = opened.enter_context(scan.page(within))
                 layer = shown.text_within if shown.has_text else None
-                page = DecodedPage(shown.grey(), layer, shown.has_comments)
+                page = DecodedPage(scan.grey_to_read(shown, within), layer, shown.has_comments)
             else:
                 page = DecodedPage(scan.grey(within))
         yield page

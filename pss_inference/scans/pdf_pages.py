@@ -13,8 +13,9 @@ from PIL import Image
 from pypdfium2 import raw
 
 from pss_inference.scans.formats import ScanData, as_source, check_size
+from pss_inference.scans.pdf_group4 import group_4_picture
 from pss_inference.scans.pdf_source import PdfSource
-from pss_inference.scans.pictures import LONG_SIDE, drafted
+from pss_inference.scans.pictures import LONG_SIDE, drafted, in_grey
 
 _PAGES_UNTIL_REOPENED = 100  # PDFium keeps what it has parsed until the file is closed.
 _UNIT = 10_000  # PDFium converts positions only to and from whole numbers.
@@ -53,6 +54,17 @@ class PdfScan:
         self._pages_shown += 1
         with closing(self._pdf[index]) as page:
             yield PdfPage(page)
+
+    def grey_to_read(self, page: "PdfPage", index: int) -> Image.Image:
+        """A page that shows one Group 4 picture and nothing else is read as a TIFF's page is.
+
+        That takes under half of PDFium's time.
+        """
+        if (picture := page.sole_picture("CCITTFaxDecode")) is not None:
+            with suppress(Exception):  # PDFium can draw files that cannot be taken apart.
+                if pixels := group_4_picture(self.source.pages[index], bytes(picture.get_data())):
+                    return page.turned(in_grey(pixels, page.dpi_of(picture)))
+        return page.grey()
 
 
 class PdfPage:
@@ -101,8 +113,8 @@ class PdfPage:
         image: Image.Image = bitmap.to_pil().convert("L")
         return image
 
-    def _sole_jpeg(self) -> Image.Image | None:
-        """A page that shows one JPEG and nothing else decodes in a quarter of PDFium's time."""
+    def sole_picture(self, compression: str) -> pypdfium2.PdfImage | None:
+        """A picture with square pixels that fills the page, if nothing else shows."""
         page = self._page
         shown = (one for one in page.get_objects(max_depth=1) if not _is_invisible_text(one))
         picture, other = next(shown, None), next(shown, None)
@@ -113,16 +125,27 @@ class PdfPage:
         across, down = picture.get_px_size()
         square = abs(across * height - down * width) < 0.01 * down * width
         fills = np.allclose(picture.get_matrix().get(), (width, 0, 0, height, left, bottom), atol=1)
-        if not (square and fills and picture.get_filters() == ["DCTDecode"]):
+        return picture if square and fills and picture.get_filters() == [compression] else None
+
+    def dpi_of(self, picture: pypdfium2.PdfImage) -> float:
+        return float(72 * max(picture.get_px_size()) / max(self._page.get_size()))
+
+    def turned(self, picture: Image.Image) -> Image.Image:
+        turn = self._page.get_rotation()
+        return picture.rotate(-turn, expand=True) if turn else picture
+
+    def _sole_jpeg(self) -> Image.Image | None:
+        """A page that shows one JPEG and nothing else decodes in a quarter of PDFium's time."""
+        if (picture := self.sole_picture("DCTDecode")) is None:
             return None
         with suppress(OSError):  # PDFium makes the best of a damaged one.
             jpeg = Image.open(io.BytesIO(picture.get_data()), formats=["JPEG"])
-            if jpeg.mode in ("L", "RGB") and jpeg.size == (across, down):
-                grey = drafted(jpeg).convert("L")
+            if jpeg.mode in ("L", "RGB") and jpeg.size == picture.get_px_size():
+                grey = drafted(jpeg)
+                grey = grey if grey.mode == "L" else grey.convert("L")
                 # A dark one may be stored as a negative, which the PDF turns back.
                 if np.asarray(grey.resize((32, 32), Image.Resampling.NEAREST)).mean() > 128:
-                    turn = page.get_rotation()
-                    return grey.rotate(-turn, expand=True) if turn else grey
+                    return self.turned(grey)
         return None
 
     def text_within(self, left: float, top: float, right: float, bottom: float) -> str:

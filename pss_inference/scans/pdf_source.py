@@ -25,7 +25,7 @@ class PdfSource:
 
     def __init__(self, pdf: pikepdf.Pdf) -> None:
         self.pdf, pages = pdf, list(pdf.pages)
-        self._pages, destinations = pages, Destinations(pdf, pages)
+        self.pages, destinations = pages, Destinations(pdf, pages)
         self.links: dict[int, list[int]] = {}  # The other pages that each page leads to.
         on_pages: set[ObjectId] = set()
         for index, page in enumerate(pages):
@@ -63,7 +63,7 @@ class PdfSource:
     def copy_pages(self, pdf: pikepdf.Pdf, indexes: Sequence[int]) -> list[OutlineItem]:
         """Append the pages to `pdf`, with their links and fields. Returns their bookmarks."""
         for index in indexes:
-            narrow_resources(self._pages[index])
+            narrow_resources(self.pages[index])
         first = len(pdf.pages)
         pdf.add_pages_from(self.pdf, indexes, outlines="ignore")
         copies = list(pdf.pages)[first:]

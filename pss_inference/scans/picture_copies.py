@@ -2,13 +2,16 @@
 
 import io
 from itertools import accumulate
+from typing import cast
 
-import img2pdf
 import pikepdf
+from pikepdf import Dictionary, Name
 from PIL import Image
 from PIL.TiffImagePlugin import (
     COMPRESSION,
+    FILLORDER,
     IMAGELENGTH,
+    PHOTOMETRIC_INTERPRETATION,
     PREDICTOR,
     STRIPBYTECOUNTS,
     STRIPOFFSETS,
@@ -16,6 +19,7 @@ from PIL.TiffImagePlugin import (
     TiffImageFile,
 )
 
+from pss_inference.scans import group4
 from pss_inference.scans.formats import MAX_PIXELS, ScanData, as_bytes, as_file
 from pss_inference.scans.jpeg import from_tiff_strips
 from pss_inference.scans.pictures import (
@@ -32,6 +36,9 @@ _TIFF_TAGS = (256, 257, 258, 259, 262, 266, 274, 277, 278, 279, 282, 283, 284, 2
               320, 332, 338, 339, 347, 529, 530, 531, 532)  # fmt: skip
 _OLD_JPEG, _JPEG = 6, 7
 _DIFFERENCES = 2
+_LOW_BIT_FIRST, _BLACK_IS_ZERO = 2, 1
+_REVERSED_BITS = bytes(int(f"{byte:08b}"[::-1], 2) for byte in range(256))
+_SHORTEST_SIDE, _LONGEST_SIDE = 3, 14_400  # Points. These are the limits of a plain PDF page.
 
 
 def picture_file(scan: ImageScan, index: int) -> bytes:
@@ -81,6 +88,8 @@ def repacked(frame: Image.Image, tightly: bool = False) -> bytes:
 
 def picture_pdf(scan: ImageScan, index: int) -> pikepdf.Pdf:
     """JPEG and Group 4 data are copied; other pixels are packed without loss."""
+    if scan.format == "TIFF" and (pdf := _group_4_pdf(scan.frame(index), scan.data)) is not None:
+        return pdf
     file = picture_file(scan, index)
     image = Image.open(io.BytesIO(file))
     if jpeg := _jpeg_data(file, image):
@@ -88,6 +97,39 @@ def picture_pdf(scan: ImageScan, index: int) -> pikepdf.Pdf:
     if _needs_repacking(image):
         image = Image.open(io.BytesIO(file := repacked(image)))
     return _as_pdf(file, resolution(image))
+
+
+def _group_4_pdf(frame: Image.Image, data: ScanData) -> pikepdf.Pdf | None:
+    """The usual page from a scanner, in a fraction of img2pdf's time. None for any other."""
+    tags, (width, height) = cast(TiffImageFile, frame).tag_v2, frame.size
+    size = [72 * pixels / dpi for pixels, dpi in zip(frame.size, resolution(frame), strict=True)]
+    is_group_4 = frame.mode == "1" and tags.get(COMPRESSION) == group4.GROUP_4
+    fits = all(_SHORTEST_SIDE <= side <= _LONGEST_SIDE for side in size)
+    if not (is_group_4 and fits and STRIPOFFSETS in tags and orientation(frame) == 1):
+        return None
+    strips = _strips(data, tags)
+    if tags.get(FILLORDER) == _LOW_BIT_FIRST:
+        strips = [strip.translate(_REVERSED_BITS) for strip in strips]
+    if not (coded := strips[0] if len(strips) == 1 else group4.joined(strips, width, height)):
+        return None
+
+    pdf, is_negative = pikepdf.new(), tags.get(PHOTOMETRIC_INTERPRETATION) == _BLACK_IS_ZERO
+    picture = pdf.make_stream(
+        coded,
+        Type=Name.XObject,
+        Subtype=Name.Image,
+        Width=width,
+        Height=height,
+        ColorSpace=Name.DeviceGray,
+        BitsPerComponent=1,
+        Filter=Name.CCITTFaxDecode,
+        DecodeParms=Dictionary(K=-1, Columns=width, Rows=height, BlackIs1=is_negative),
+    )
+    across, down = (round(side, 4) for side in size)
+    page = pdf.add_blank_page(page_size=(across, down))
+    page.obj.Resources = Dictionary(XObject=Dictionary(Im0=picture))
+    page.obj.Contents = pdf.make_stream(f"q {across} 0 0 {down} 0 0 cm /Im0 Do Q".encode())
+    return pdf
 
 
 def _jpeg_data(file: bytes, image: Image.Image) -> bytes | None:
@@ -105,6 +147,8 @@ def _needs_repacking(image: Image.Image) -> bool:
 
 
 def _as_pdf(file: bytes, dpi: tuple[float, float], shown: int = 1) -> pikepdf.Pdf:
+    import img2pdf  # It is slow to load, and Group 4 pages and PDFs do without it.
+
     mirrored, turn = ORIENTATIONS[shown]
     converted = img2pdf.convert(
         file,

@@ -1,9 +1,9 @@
 """Image files, decoded a page at a time."""
 
 from collections.abc import Iterator
+from functools import cache
 
 import numpy as np
-import pi_heif
 from PIL import ExifTags, Image, ImageOps, TiffImagePlugin
 
 from pss_inference.errors import UnreadableError
@@ -17,7 +17,7 @@ from pss_inference.scans.formats import (
 )
 from pss_inference.scans.jpeg import with_end_marker
 
-LONG_SIDE = 2200  # Reading needs no more pixels than this.
+_SHORT_SIDE, LONG_SIDE, _READING_DPI = 1700, 2200, 200  # Reading needs no more pixels than this.
 # Each orientation as whether to mirror left and right, and the clockwise turn that follows.
 ORIENTATIONS = {
     1: (False, 0), 2: (True, 0), 3: (False, 180), 4: (True, 180),
@@ -25,11 +25,11 @@ ORIENTATIONS = {
 }  # fmt: skip
 
 Image.MAX_IMAGE_PIXELS = None  # Checked for each page below; Pillow checks only the first.
-pi_heif.register_heif_opener(thumbnails=False, depth_images=False, aux_images=False)
 
 _NEW_SUBFILE_TYPE, _REDUCED_IMAGE = 254, 1
 _OLD_SUBFILE_TYPE, _OLD_REDUCED_IMAGE = 255, 2
 _WHITE_IS_ZERO = 0
+_BAND = 64  # Rows.
 _SCREEN_DPI, _WIDEST_PAPER = 100, 12  # A3 is 11.7 inches wide.
 
 
@@ -39,6 +39,8 @@ class ImageScan:
     def __init__(self, data: ScanData, kind: Format) -> None:
         self.data = with_end_marker(as_bytes(data)) if kind == "JPEG" else data
         self.format = kind
+        if kind == "HEIF":
+            _load_heif_decoder()
         self._image = self._open()
         self._frames = [0]  # Further pictures in a JPEG or a PNG are previews or animation.
         self._latest: int | None = None
@@ -85,12 +87,20 @@ class ImageScan:
 
     def grey(self, index: int) -> Image.Image:
         image, (x_dpi, y_dpi) = as_shown(drafted(self.frame(index)))
-        grey = image.convert("L")
+        is_ready = self.format == "JPEG" and image.mode == "L"  # No later frame will overwrite it.
+        grey = image if is_ready else in_grey(image, min(x_dpi, y_dpi))
         if x_dpi == y_dpi:
             return grey
         finer = max(x_dpi, y_dpi)  # A fax's pixels are not square.
         size = round(grey.width * finer / x_dpi), round(grey.height * finer / y_dpi)
         return grey.resize(size, Image.Resampling.BILINEAR)
+
+
+@cache
+def _load_heif_decoder() -> None:
+    import pi_heif
+
+    pi_heif.register_heif_opener(thumbnails=False, depth_images=False, aux_images=False)
 
 
 def _is_thumbnail(tags: TiffImagePlugin.ImageFileDirectory_v2) -> bool:
@@ -103,6 +113,22 @@ def drafted(image: Image.Image) -> Image.Image:
     shrink = max(image.size) // LONG_SIDE or 1
     image.draft("L", (image.width // shrink or 1, image.height // shrink or 1))
     return image
+
+
+def in_grey(image: Image.Image, dpi: float) -> Image.Image:
+    """A copy, at half the size if that still leaves as many pixels as reading needs."""
+    short, long = sorted(image.size)
+    if dpi < 2 * _READING_DPI or short < 2 * _SHORT_SIDE or long < 2 * LONG_SIDE:
+        return image.convert("L")
+    import cv2  # Publishing and building PDFs do without it.
+
+    half = np.empty((image.height // 2, image.width // 2), np.uint8)
+    for top in range(0, len(half), _BAND):  # A band's copies stay in the processor's cache.
+        band = half[top : top + _BAND]
+        rows, columns = band.shape
+        pixels = np.asarray(image.crop((0, 2 * top, 2 * columns, 2 * (top + rows))).convert("L"))
+        band[:] = cv2.resize(pixels, (columns, rows), interpolation=cv2.INTER_AREA)
+    return Image.fromarray(half)
 
 
 def orientation(image: Image.Image) -> int:
