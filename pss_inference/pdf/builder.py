@@ -1,10 +1,13 @@
 """A document's pages as one upright PDF. `pss split`, `deliver` and `review` all build it here."""
 
+from __future__ import annotations
+
+import datetime
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import pikepdf
 
@@ -12,13 +15,17 @@ from pss_inference.page_data import Extra
 from pss_inference.reading.settings import LANGUAGES
 from pss_inference.scans.formats import as_bytes, as_source, decoding
 from pss_inference.scans.originals import Draft, Original, assembled, whole_pdf
-from pss_inference.scans.pdf_metadata import withdraw_claims
+from pss_inference.scans.pdf_metadata import set_heading, withdraw_claims
 from pss_inference.scans.pdf_objects import remove
 from pss_inference.scans.pdf_pages import PdfScan
-from pss_inference.segmentation.documents import Page
-from pss_inference.segmentation.events import DocumentCompleted
 from pss_inference.segmentation.extras import SEALS, LeftOut, is_kept
 from pss_inference.storage.files import replacing
+
+if TYPE_CHECKING:  # Events are slow to load, and a process that only writes PDFs needs none.
+    from pss_inference.segmentation.documents import Page
+    from pss_inference.segmentation.events import DocumentCompleted
+
+DateAndTitle = tuple[datetime.date | None, str | None]
 
 _UNCHANGED = "it is signed or an XFA form, so it is neither turned nor made searchable"
 
@@ -80,11 +87,13 @@ def with_attachments(document: DocumentCompleted) -> Callable[[Page], bool]:
     return lambda page: any(first <= page.number <= last for first, last in spans)
 
 
-def write_pdf(pages: Sequence[PageFile], path: Path, options: PdfOptions) -> list[str]:
+def write_pdf(
+    pages: Sequence[PageFile], path: Path, options: PdfOptions, heading: DateAndTitle = (None, None)
+) -> list[str]:
     """The same pages always give the same bytes. Returns a message for each shortcoming.
 
     A whole PDF that needs no change comes out byte for byte, and so does one that a change would
-    cost its signature.
+    cost its signature. A whole PDF keeps its own metadata; any other gets the `heading`.
     """
     whole = whole_pdf([(page.file, page.page_index) for page in pages])
     is_turned = any(page.rotation for page in pages)
@@ -107,6 +116,8 @@ def write_pdf(pages: Sequence[PageFile], path: Path, options: PdfOptions) -> lis
             has_new_text, shortcomings = add_text(draft, options.languages, opened)
         if has_new_text:
             withdraw_claims(draft.pdf, is_archival=True, has_attachments=True)
+        if any(heading) and not whole:
+            set_heading(draft.pdf, *heading)
         if whole and not (is_turned or has_new_text):
             partial.write_bytes(as_bytes(whole.data))
         else:

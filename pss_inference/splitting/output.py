@@ -8,15 +8,14 @@ from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from concurrent.futures import Future
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal, NamedTuple
+from typing import Literal
 
 from pydantic import BaseModel, ValidationError
 
 from pss_inference.encoding.encoder import Encoder
 from pss_inference.errors import UnreadableError
 from pss_inference.pdf import DEFAULT_NAME
-from pss_inference.pdf.builder import PageFile, PdfOptions, left_out, page_files
-from pss_inference.pdf.described import write_described_pdf
+from pss_inference.pdf.builder import DateAndTitle, PageFile, PdfOptions, left_out, page_files
 from pss_inference.pdf.folder import PdfFolder
 from pss_inference.pdf.naming import NameTemplate
 from pss_inference.segmentation import reasons
@@ -33,6 +32,7 @@ from pss_inference.segmentation.events import (
 from pss_inference.segmentation.extras import LeftOut, doubts, phrase
 from pss_inference.splitting.inputs import InputFile, remove_old_copies
 from pss_inference.splitting.stacks import Stack, split
+from pss_inference.splitting.writing import write_with_heading
 from pss_inference.storage.files import HIDDEN
 
 log = logging.getLogger(__name__)
@@ -91,51 +91,51 @@ def _read_record(path: Path) -> list[Written]:
     return [*map(Written.model_validate_json, path.read_bytes().split(b"\n")[:-1])]
 
 
-class _Staged(NamedTuple):
-    """A PDF that is built, and has no name yet."""
+class _Staged:
+    """A PDF that is built under a hidden name, and then filed under its own."""
 
-    path: Path
-    written: Written
-    shortcomings: list[str]
+    def __init__(
+        self,
+        pages: Sequence[Page],
+        document: DocumentCompleted,
+        folder: PdfFolder,
+        options: PdfOptions,
+        naming: Naming,
+    ) -> None:
+        self.document, self._folder, self._options, self._naming = document, folder, options, naming
+        self._numbers = tuple(page.number for page in pages)
+        self._path = folder.hidden / f"{uuid.uuid4().hex}.partial"
+
+    @property
+    def work(self) -> tuple[Path, PdfOptions, DateAndTitle, DocumentCompleted | None]:
+        """What `write_with_heading` takes after the files."""
+        document, is_named = (
+            self.document,
+            NameTemplate(self._naming.template).uses("date", "title"),
+        )
+        reads = not document.described and (is_named or is_from_correction(document))
+        heading = document.date, document.title
+        return self._path, self._options, heading, document if reads else None
 
     def file(
         self,
-        folder: PdfFolder,
+        heading: DateAndTitle,
         replaced: Mapping[str, str] | None = None,
         taken: Collection[str] = (),
     ) -> Written:
-        naming, document = self.written.naming, self.written.document
-        kind = document.document_type if document.described else naming.type
-        wanted = NameTemplate(naming.template).name(document, kind, naming.scanned)
-        name = folder.file(self.path, wanted, replaced=replaced, taken=taken)
-        return self.written.model_copy(update={"file": name})
-
-
-def _stage(
-    files: Sequence[PageFile],
-    pages: Sequence[Page],
-    document: DocumentCompleted,
-    path: Path,
-    options: PdfOptions,
-    naming: Naming,
-) -> _Staged:
-    needs_heading = NameTemplate(naming.template).uses("date", "title")
-    document, shortcomings = write_described_pdf(files, path, options, document, needs_heading)
-    numbers = tuple(page.number for page in pages)
-    written = Written(
-        file="",
-        size=path.stat().st_size,
-        pages=numbers,
-        document=document,
-        left_out=tuple(left_out(document, numbers)),
-        options=options,
-        naming=naming,
-    )
-    return _Staged(path, written, shortcomings)
-
-
-def _staging_path(folder: PdfFolder) -> Path:
-    return folder.hidden / f"{uuid.uuid4().hex}.partial"
+        document = self.document.model_copy(update={"date": heading[0], "title": heading[1]})
+        kind = document.document_type if document.described else self._naming.type
+        wanted = NameTemplate(self._naming.template).name(document, kind, self._naming.scanned)
+        size = self._path.stat().st_size
+        return Written(
+            file=self._folder.file(self._path, wanted, replaced=replaced, taken=taken),
+            size=size,
+            pages=self._numbers,
+            document=document,
+            left_out=tuple(left_out(document, self._numbers)),
+            options=self._options,
+            naming=self._naming,
+        )
 
 
 def write_document(
@@ -149,8 +149,9 @@ def write_document(
 ) -> tuple[Written, list[str]]:
     """Build and file a corrected PDF of `pages`, which lie in `files`. Gives its shortcomings."""
     naming = naming or _recorded_naming(folder, document.stream_id, pages[0].number)
-    staged = _stage(files, pages, document, _staging_path(folder), options, naming)
-    return staged.file(folder, replaced), staged.shortcomings
+    staged = _Staged(pages, document, folder, options, naming)
+    heading, shortcomings = write_with_heading(files, *staged.work)
+    return staged.file(heading, replaced), shortcomings
 
 
 def _recorded_naming(folder: PdfFolder, stream_id: str, page: int) -> Naming:
@@ -165,9 +166,9 @@ def _recorded_naming(folder: PdfFolder, stream_id: str, page: int) -> Naming:
 class _Pending:
     """A document that the pool is writing."""
 
-    document: DocumentCompleted
+    staged: _Staged
     stack: Stack
-    result: Future[_Staged]
+    result: Future[tuple[DateAndTitle, list[str]]]
     # What was left out after it, once it is known whether it is its stream's last.
     trailing: tuple[LeftOut, ...] | None = None
 
@@ -200,8 +201,9 @@ def _begin(
     files = page_files(document, pages, stack.files.__getitem__)
     kind = type_of([(page.file, page.page_index) for page in files]) if type_of else None
     naming = Naming(template=name, type=kind, scanned=stack.scanned[pages[0].source[0]])
-    work = files, pages, document, _staging_path(folder), options, naming
-    return _Pending(document, stack, encoder.pool.submit(_stage, *work, time_scale=len(pages)))
+    staged = _Staged(pages, document, folder, options, naming)
+    result = encoder.pool.submit(write_with_heading, files, *staged.work, time_scale=len(pages))
+    return _Pending(staged, stack, result)
 
 
 def _corrected(stacks: Sequence[Stack], folder: PdfFolder) -> set[str]:
@@ -251,17 +253,17 @@ def split_to_folder(
     def finished(wait: bool) -> Iterator[Written | Problem]:
         while writing and (wait or writing[0].is_ready):
             pending = writing.popleft()
-            document = pending.document
+            document = pending.staged.document
             try:
-                staged = pending.result.result()
+                heading, shortcomings = pending.result.result()
             except UnreadableError as error:
                 pages = f"pages {document.first_page}-{document.last_page}"
                 yield Problem(f"{document.stream}, {pages}: no PDF was written: {error}")
                 continue
             # Names are taken here, in order, so that a suffix goes to the same one in every run.
-            written = staged.file(folder, taken=taken)
+            written = pending.staged.file(heading, taken=taken)
             taken.add(written.file)
-            for shortcoming in staged.shortcomings:
+            for shortcoming in shortcomings:
                 log.error("%s: %s", written.file, shortcoming)
             lacking = written.left_out + (pending.trailing or ())
             skipped = tuple(separators.pop(document.stream_id, ()))

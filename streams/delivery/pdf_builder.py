@@ -8,8 +8,8 @@ from pathlib import Path
 
 from pss_inference.encoding.pool import Pool
 from pss_inference.filing.heading import Heading
-from pss_inference.pdf.builder import PageFile, PdfOptions, left_out, page_files
-from pss_inference.pdf.described import with_heading, write_with_heading
+from pss_inference.pdf.builder import PageFile, PdfOptions, left_out, page_files, write_pdf
+from pss_inference.pdf.described import with_heading
 from pss_inference.pdf.naming import file_name
 from pss_inference.segmentation.corrections import is_from_correction
 from pss_inference.segmentation.events import DocumentCompleted
@@ -37,7 +37,7 @@ def _read_and_write(
         found = Metadata(date=read.date, title=read.title)
     current = record.with_findings(found).current()
     heading = Heading(current.date, current.title)
-    return found, [] if pdf.exists() else write_with_heading(files, pdf, options, heading)
+    return found, [] if pdf.exists() else write_pdf(files, pdf, options, heading)
 
 
 class PdfBuilder:

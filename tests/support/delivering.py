@@ -51,7 +51,7 @@ class Delivering:
         def read(files, document, languages):
             return document.model_copy(update=self.printed)
 
-        with patch.multiple(pdf_builder, write_with_heading=write, with_heading=read):
+        with patch.multiple(pdf_builder, write_pdf=write, with_heading=read):
             (done := Future()).set_result(work(*arguments))
         return done
 
