@@ -58,7 +58,7 @@ class PdfScan:
     def grey_to_read(self, page: "PdfPage", index: int) -> Image.Image:
         """A page that shows one Group 4 picture and nothing else is read as a TIFF's page is.
 
-        That takes under half of PDFium's time.
+        That takes about half of PDFium's time.
         """
         if (picture := page.sole_picture("CCITTFaxDecode")) is not None:
             with suppress(Exception):  # PDFium can draw files that cannot be taken apart.
