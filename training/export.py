@@ -128,6 +128,9 @@ def export(graph: Graph, other: Graph) -> onnx.ModelProto:
         verbose=False,
     )
     model: onnx.ModelProto = program.model_proto
+    used = {name for node in model.graph.node for name in node.input}
+    for unused in [one for one in model.graph.input if one.name not in used]:
+        model.graph.input.remove(unused)  # ONNX Runtime would warn of it at each start.
     # The exporter's notes hold the paths of source files, and ONNX Runtime infers shapes itself.
     del model.graph.value_info[:]
     for part in (model.graph, *model.graph.node, *model.graph.input, *model.graph.output):

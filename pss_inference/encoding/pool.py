@@ -48,8 +48,12 @@ def ahead(items: Iterator[T], count: int) -> Iterator[T]:
 def single_threaded() -> None:
     """Set up a process that has one core to itself."""
     import cv2
+    import numpy as np
     import threadpoolctl
 
+    # Once glibc has freed a block this large, it reuses the memory of page-sized arrays. Getting
+    # fresh memory from the kernel for each would take a tenth of a page's time.
+    np.empty(31 * 2**20, np.uint8)
     cv2.setNumThreads(1)
     threadpoolctl.threadpool_limits(1)
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # The parent decides when to stop.

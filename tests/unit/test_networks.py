@@ -25,7 +25,7 @@ def assert_same(file, graph):
 
 
 @pytest.mark.parametrize(("rows", "size"), [(1, 3), (9, 40)])
-def test_each_graph_computes_what_its_network_does_at_any_size(rows, size):
+def test_each_graph_computes_what_its_network_does_at_any_size(rows, size, capfd):
     """If this fails, run `python -m training.export`."""
     torch.manual_seed(0)
     for name, graph in export.graphs(rows, size):
@@ -33,6 +33,7 @@ def test_each_graph_computes_what_its_network_does_at_any_size(rows, size):
             weight += 0.05 * torch.rand_like(weight)  # Many start as 0 or 1, which hides faults.
         assert_same(graph_file(name), graph)
         assert b".py" not in graph_file(name).read_bytes()
+    assert not capfd.readouterr().err
 
 
 @pytest.mark.parametrize("members", [1, 4, 8])
