@@ -9,7 +9,14 @@ from pss_inference.filing import date_labels as labels
 from pss_inference.filing.date_order import day_first_of, reading_of
 from pss_inference.filing.dates_in_prose import with_whole_dates
 from pss_inference.filing.months import MONTHS
-from pss_inference.filing.printed import UNREAD, Line, line_above, line_before
+from pss_inference.filing.printed import (
+    UNREAD,
+    Line,
+    line_above,
+    line_before,
+    line_below,
+    line_beside,
+)
 from pss_inference.filing.written_dates import WrittenDate, dates_in
 
 _LIKELY, _SURE, _LEAD = 0.5, 1.5, 0.5  # Scores.
@@ -17,13 +24,8 @@ _LABEL_LENGTH, _SHORT_LINE = 80, 30  # Characters.
 _HEAD, _FOOT = 0.35, 0.85  # Where the one ends and the other begins, as shares of the height.
 _PROSE = 8  # Words.
 _WORD = re.compile(r"[^\W\d]{2,}")
-_FIELD_BREAK = re.compile(r" [|/•·–—-]+ ")
+_FIELD_BREAK = re.compile(r" [|/•·–—-]+ |^ ?[|•·–—-]")
 _TIME = re.compile(r"(\W*\d\d?[:.]\d\d\S*( \w{1,3})?)?[\s_|]*")
-_DASH, _UNTIL = "[–—-]", "(to|through|bis|au|al|till?|tot|hasta|do)"
-# A spaced dash makes a range only after a part of a date, unlike in "Bulletin 12 - 4 May 2021".
-_PART = r"\d[./]\d+\.?|(^|\s)\d\d?(\.| \w{3,}( \d{4})?)|, ?\d{4}|^\d\d?"
-_ENDS_RANGE = re.compile(rf"(\d ?{_UNTIL}|\d{_DASH}|({_PART}) {_DASH}) ?$")
-_STARTS_RANGE = re.compile(rf" ?({_DASH}|{_UNTIL}) ?(\d\d?[./]\d\d?[./]|\w+\.? \w+,? \d{{4}})")
 
 
 class _Candidate(NamedTuple):
@@ -82,7 +84,7 @@ def _signs(
     is_own, is_any = labels.OWN_DATE.search(label.text), labels.ANY_DATE.search(label.text)
     is_field = is_any and ":" in label.text[-3:]
     has_own_row = not label.is_above and (is_own or is_any)
-    words = _words_around(one)
+    words = _words_around(one, lines)
     is_only = is_whole_page and len({other.written[2:] for other in found}) == 1
     return [
         2.5,
@@ -97,13 +99,14 @@ def _signs(
         2.5 * bool(labels.SET_PHRASE.search(before)),
         0.6 * bool(labels.MEETING.search(before) and line.top < 0.3),
         1.2 * (one is found[0] and _opens_minutes(line, lines)),
-        1.5 * bool(is_only and _TIME.fullmatch(after)),
+        1.5 * bool(is_only and _TIME.fullmatch(_FIELD_BREAK.split(after)[0])),
         -0.5 * bool(re.search(r"[^\W\d]{4}\.$", after)),
         -4 * label.names_another_date(),
         -0.7 * bool(labels.HANDLED_ON.search(label.text)),
-        -2 * bool(line.top > _FOOT and labels.EDITION.search(before)),
-        -2 * _is_in_range(one),
+        -2 * bool(_is_in_foot(line, lines) and labels.EDITION.search(before)),
+        -4 * _is_in_range(one, lines),
         -2.5 * (not has_own_row and _is_in_table(one, found)),
+        -1.5 * (line.top > _HEAD and not label.names_a_date() and _has_unread_date(lines)),
         # Where lines were passed over, a better date or this one's label may be among them.
         -2 * (label.text == UNREAD),
         -1 * (not (is_whole_page or is_own or is_any) and line.top > _HEAD),
@@ -139,11 +142,36 @@ def _runs_on(above: Line, line: Line) -> bool:
     return is_close and abs(above.left - line.left) < 0.02 and len(above.text) >= _SHORT_LINE
 
 
-def _words_around(one: _Candidate) -> float:
-    """How much its line is like prose. Words beyond a bar or a dash count for half."""
+def _words_around(one: _Candidate, lines: list[Line]) -> float:
+    """How much its sentence is like prose. Words beyond a bar or a dash count for half."""
     near = f"{_FIELD_BREAK.split(one.before)[-1]} {_FIELD_BREAK.split(one.after)[0]}"
     words = len(_WORD.findall(f"{one.before} {one.after} {near}")) / 2
+    above = line_above(one.line, lines)
+    if above and _runs_on(above, one.line) and _is_open_sentence(above):
+        words += len(_WORD.findall(above.folded))
     return words + 6 * (UNREAD in one.line.text)
+
+
+def _is_open_sentence(line: Line) -> bool:
+    """Whether it is prose that goes on in the next line. A heading or an address has capitals."""
+    words = _WORD.findall(line.text)
+    return sum(map(str.islower, words)) >= _PROSE and not line.text.endswith((".", ":"))
+
+
+def _has_unread_date(lines: list[Line]) -> bool:
+    """Whether a field for the date holds none that could be read, as when it is handwritten."""
+    for field in (line for line in lines if labels.DATE_FIELD.match(line.folded)):
+        below = line_below(field, lines)
+        is_close = below and line_above(below, lines) == field
+        near = field, line_beside(field, lines), below if is_close else None
+        if not any(dates_in(line.folded) for line in near if line):
+            return True
+    return False
+
+
+def _is_in_foot(line: Line, lines: list[Line]) -> bool:
+    """A short form ends higher up on its page."""
+    return line.top > _FOOT or (line.top > _HEAD and line.bottom > lines[-1].top)
 
 
 def _opens_minutes(line: Line, lines: list[Line]) -> bool:
@@ -152,10 +180,16 @@ def _opens_minutes(line: Line, lines: list[Line]) -> bool:
     return line.top < 0.3 and any(labels.MINUTES.search(one.folded) for one in above)
 
 
-def _is_in_range(one: _Candidate) -> bool:
-    start = re.search(rf"(\w+)\.? \d\d? {_DASH} ?$", one.before)  # As in "May 4 - May 17, 2021".
-    is_end = _ENDS_RANGE.search(one.before) or (start and start[1] in MONTHS)
-    return bool(is_end or _STARTS_RANGE.match(one.after))
+def _is_in_range(one: _Candidate, lines: list[Line]) -> bool:
+    line, _, before, after = one
+    # A form may have the two ends in two boxes of one row.
+    if before and (left := line_before(line, lines)):
+        before = f"{left.folded} {before}"
+    if not after and (right := line_beside(line, lines)):
+        after = right.folded
+    start = labels.MONTH_AND_DAY.search(before)
+    is_end = labels.ENDS_RANGE.search(before) or (start and start[1] in MONTHS)
+    return bool(is_end or labels.STARTS_RANGE.match(after))
 
 
 def _is_in_table(one: _Candidate, found: list[_Candidate]) -> bool:

@@ -16,7 +16,7 @@ from pss_inference.models.default.wording import fold
 _LAST_SHORT_YEAR = 40  # A year of two digits up to this is of the present century.
 
 _DAY = r"(?P<day>[0-3]?\d|(?<!\S)[il](?= [a-z]))"  # A lone 1 is often read as a letter.
-_SUFFIX = r"(?:st|nd|rd|th|er|e|o|:e|[^\w\s]{1,2})?"  # OCR reads a raised "th" as quotes.
+_SUFFIX = r"(?:st|nd|rd|th|er|e|o|º|:e|[^\w\s]{1,2})?"  # OCR reads a raised "th" as quotes.
 _NAME = r"(?P<name>[^\W\d_]{3,13})"
 _YEAR = r"(?P<year>19\d\d|20[0-3]\d|2040)"
 _ANY_YEAR = r"(?P<year>(?:19|20)?\d\d)"
@@ -30,20 +30,28 @@ _ENGLISH = re.compile(
     r"|(sept|nov|dec)(ember)?"
 )
 _DAYS_OF_A_MONTH = re.compile(r"\d+ ?- ?\d+ ?, ?\d+")  # As in "June 10-11, 2015".
+# A date is no part of a longer number. A month's name or a year of four digits is clear enough to
+# be joined to one, as in "March 4, 2021-1.3" and in the file number "17/04.03.2021".
+_START, _END, _LOOSE_END = r"(?<![\d/])(?<!\d[.-])", r"(?![./-]?\d)", r"(?![./]?\d)"
+# Where two forms overlap, the earlier one counts.
 _FORMS = [
-    re.compile(rf"(?<![\d/])(?<!\d[.-]){form}(?![./-]?\d)")
+    re.compile(form)
     for form in (
-        rf"{_YEAR} ?[./-] ?(?P<month>[01]?\d) ?[./-] ?{_DAY}",
-        rf"{_YEAR} ?{_YEAR_SIGN} ?(?P<month>[01]?\d) ?{_MONTH_SIGN} ?{_DAY}",
-        rf"{_DAY} ?(?P<mark>[./-]) ?(?P<month>[0-3]?\d) ?(?:(?P=mark)|[,. ]) ?{_YEAR}",
-        rf"(?=\d\d){_DAY},(?P<month>[0-3]\d)[./]{_YEAR}",
-        rf"{_DAY}(?P<mark>[./-])(?P<month>[0-3]?\d)(?P=mark)(?P<year>\d\d)(?!h\b)",
-        rf"{_DAY}{_SUFFIX} ?{_OF}{_NAME}[.,:]? ?{_OF}{_YEAR}",
-        rf"{_DAY}{_SUFFIX} {_NAME}[.,]? ['’](?P<year>\d\d)(?P<gap>)",
-        rf"(?<![^\W\d]){_NAME}[.,/-]? ?{_DAY}{_SUFFIX} ?[,.]? ?(?<!\d){_YEAR}",
-        rf"{_DAY}(?P<gap>[ /-]?){_NAME}(?P=gap){_ANY_YEAR}(?![:,]\d)",
-        rf"{_YEAR}\. ?{_NAME}\.? {_DAY}",
-        rf"{_YEAR},? (?:le|il giorno) {_DAY}{_SUFFIX} {_OF}{_NAME}",
+        rf"{_START}{_DAY}{_SUFFIX} ?{_OF}{_NAME}[.,:]? ?{_OF}{_YEAR}{_LOOSE_END}",
+        rf"{_START}(?<![^\W\d]){_NAME}[.,/-]? ?(?:the )?{_DAY}{_SUFFIX} ?[,.]? ?{_OF}(?<!\d){_YEAR}"
+        rf"{_LOOSE_END}",
+        rf"{_START}{_YEAR} ?[./-] ?(?P<month>[01]?\d) ?[./-] ?{_DAY}{_END}",
+        rf"{_START}{_YEAR} ?{_YEAR_SIGN} ?(?P<month>[01]?\d) ?{_MONTH_SIGN} ?{_DAY}{_END}",
+        rf"{_START}{_DAY} ?(?P<mark>[./-]) ?(?P<month>[0-3]?\d) ?(?:(?P=mark)|[,. ]) ?{_YEAR}"
+        rf"{_END}",
+        rf"(?<=\d/)(?=\d\d){_DAY}\.(?P<month>[01]\d)\.{_YEAR}{_END}",
+        rf"{_START}(?=\d\d){_DAY},(?P<month>[0-3]\d)[./]{_YEAR}{_END}",
+        rf"{_START}{_DAY}(?P<mark>[./-]| ?/ )(?P<month>[0-3]?\d)(?P=mark)(?P<year>\d\d)"
+        rf"(?!h\b){_END}",
+        rf"{_START}{_DAY}{_SUFFIX} {_NAME}[.,]? ['’](?P<year>\d\d)(?P<gap>){_END}",
+        rf"{_START}{_DAY}(?P<gap>[ ./-]?){_NAME}(?P=gap){_ANY_YEAR}(?![:,]\d){_END}",
+        rf"{_START}{_YEAR}(?:\. ?|[/-]){_NAME}(?:\.? |[/-]){_DAY}{_END}",
+        rf"{_START}{_YEAR},? (?:le|il giorno) {_DAY}{_SUFFIX} {_OF}{_NAME}{_END}",
     )
 ]
 

@@ -40,6 +40,9 @@ FOURTH_OF_MARCH = (
     "|Madrid, 4 de marzo de 2021|Fecha: 04/03/2021|V Praze dne 4. bfezna 2021|2021. március 4."
     "|4 марта 2021|2021년 3월 4일|2021年3月4日|4 مارس 2021"
     "|4. Maerz 2021|Mar-04-2021|4 March '21|04,03.2021|Datum: Donnerstag, 4. März 2021"
+    "|4º de março de 2021|Marzo 4 de 2021|March the 4th, 2021|2021-Mar-04|4.Mar.21"
+    "|Fecha: 04 / 03 / 21|Nr. 1234/04.03.2021|Page 1 of 3- March 4, 2021-1.31"
+    "|4 March 2021 - Board Meeting 2021"
 )
 
 
@@ -75,6 +78,9 @@ def test_a_date_in_any_language(text):
         (["Date: 03/04/2021", "Los Angeles, CA 90012", "$5 per day"], date(2021, 3, 4)),
         (["21.09.11h - 16h"], None),
         (["Issue 4", "March 2021"], None),
+        (["2021-03-04 - 2021-03-31"], None),
+        (["04.03.2021 - 05.06.2021", "Acme", "04.03.2021 - 05.06.2021"], None),
+        (["4 mars 2021 till och med 5 juni 2021"], None),
         ([*["Entry"] * 6, "4 March 2021", "5 March 2021", "6 March 2021"], None),
         (["3 parts 20", "10 set 25"], None),
         (["Date of birth: 4 March 1970"], None),
@@ -101,7 +107,21 @@ def at(text, left, top):
             False,
         ),
         ([at("Form 12 (2021) Created 4 March 2021", 0.6, 0.95)], False),
+        ([at("Form 12 (2021) Created 4 March 2021", 0.6, 0.6)], False),
+        ([at("Page 1 - March 4, 2021 - draft", 0.6, 0.95)], True),
+        ([at("Date: as of 4 March 2021, binding on none of those named below", 0.1, 0.27)], True),
         ([at("4 March 2021 9 March 2021", 0.5, 0.4)], False),
+        ([at("4 March 2021", 0.5, 0.1), at("to 9 May 2021", 0.7, 0.1)], False),
+        ([at("4 March 2021", 0.5, 0.4), at("9 May 1970", 0.1, 0.9)], True),
+        ([at("Date:", 0.1, 0.2), at("4 March 2021", 0.5, 0.4), at("9 May 1970", 0.1, 0.9)], False),
+        ([at("4 March 2021", 0.5, 0.1), at("Date:", 0.1, 0.8)], True),
+        (
+            [
+                at("We write to you about the new law that our council has", 0.1, 0.4),
+                at("adopted on 4 March 2021.", 0.1, 0.415),
+            ],
+            False,
+        ),
         (
             [
                 *(at("Due date", 0.5, 0.4), at("2 May 2021", 0.7, 0.4)),
