@@ -63,11 +63,16 @@ class Encoder:
         self.size = settings.processes or usable_cores()
         self.observe: Callable[[str, float], None] = lambda stage, seconds: None
         self._batcher: Batcher[Reading, EncodedPage] = Batcher()
-        self._loader = ThreadPoolExecutor(1)
-        self._model = self._loader.submit(self._load, settings)  # Pages are read meanwhile.
         self.pool = Pool(self.size, answer=self._recognise)
         # Counting has its own process, so that it never waits behind pages being read.
         self._counter = Pool(1)
+        # Not in the loader's thread: while OpenCV loads, it puts its own folder on `sys.path`, and
+        # a process that started at that moment would inherit it and fail to import NumPy.
+        import cv2
+
+        cv2.setNumThreads(1)
+        self._loader = ThreadPoolExecutor(1)
+        self._model = self._loader.submit(self._load, settings)  # Pages are read meanwhile.
 
     def __enter__(self) -> Self:
         return self
@@ -158,9 +163,6 @@ class Encoder:
     def _load(self, settings: Encoding) -> Model:
         size, threads = 1, 1  # If loading fails, each page gets that error.
         try:
-            import cv2
-
-            cv2.setNumThreads(1)
             model = load_model(self._folder, settings.device, settings.batch_size)
             size, threads = model.batch_size, _GPU_THREADS if model.on_gpu else self.size
             return model

@@ -1,6 +1,8 @@
 """The pool, batching, and what a failure in either costs."""
 
 import os
+import subprocess
+import sys
 import time
 from concurrent.futures import Future
 from contextlib import closing
@@ -38,6 +40,20 @@ def test_a_pages_features_do_not_depend_on_its_batch(sample):
         tasks = [encoder.pool.submit(read_and_prepare, *one, Reader(), "default") for one in places]
         backwards = encoder.model.encode([task.result()[0] for task in tasks[::-1]])
     assert [page.model_dump_json() for page in backwards[::-1]] == together
+
+
+def test_opencv_is_never_loading_while_a_process_starts(tmp_path):
+    """Its folder is then on `sys.path`, where its `typing` hides Python's own."""
+    (script := tmp_path / "script.py").write_text("""import sys, threading
+class Spy:
+    def find_spec(self, name, *_):
+        if name == "cv2":
+            print(threading.current_thread().name)
+if __name__ == "__main__":
+    sys.meta_path.insert(0, Spy())
+    from pss_inference.encoding.encoder import Encoder
+    Encoder().close()""")
+    assert {*subprocess.check_output([sys.executable, script], text=True).split()} == {"MainThread"}
 
 
 def test_an_a0_drawing_is_read_within_the_memory_cap(sample, encoder):

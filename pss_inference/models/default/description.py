@@ -109,7 +109,7 @@ def _layout(boxes: Array, style: Array) -> list[float]:
         *(width[0], width[:4].mean(), width[last], width[-1]),
         *(left[0] - margin, left[last] - margin),
         *(float(centred[0]), gaps[1], gaps[-2], gaps.max(), gaps[1:][upper].max(initial=0)),
-        np.append(np.sort(top), 1)[gaps.argmax()],
+        [*np.sort(top), 1][gaps.argmax()],
     ]
 
 

@@ -88,7 +88,7 @@ class DefaultModel(Model):
         if not self.second_stage:
             return Judgement(float(sigmoid(logit[0])), page)
         # With no memory yet, the page before is the first one, which is known to be a start.
-        latest = as_memory(pages["signature"][1:], np.append(SURE, logit), pages["roles"][1:])
+        latest = as_memory(pages["signature"][1:], np.insert(logit, 0, SURE), pages["roles"][1:])
         if memory:
             latest = extended(memory.arrays, {name: rows[1:] for name, rows in latest.items()})
         (revised,) = self.second_stage.logits(

@@ -12,7 +12,7 @@ from training.recipes.default.examples import Examples
 def memories(examples: Examples, pages: Arrays, logits: Array) -> Iterator[tuple[Arrays, slice]]:
     """Each stream's whole memory, given the fusion's `logits`, and its rows among the windows."""
     for stream, rows in examples.stream_windows:
-        own = np.append(SURE, logits[rows])
+        own = np.insert(logits[rows], 0, SURE)
         yield as_memory(pages["signature"][stream], own, pages["roles"][stream]), rows
 
 
