@@ -68,9 +68,11 @@ def read_documents(
 
 def _cache_entry(cache: Path, file: Path, reader: Reader, rescan: int) -> Path:
     digest = hashlib.sha256(file.read_bytes()).hexdigest()[:32]
-    width = "narrow" if reader.narrowed else "wide"
-    folder = f"{reader.kind}-{width}-{quote_plus(reader.languages)}-{READER_VERSION}"
-    return cache / folder / f"{digest}-{rescan}.json.gz"
+    return (
+        cache
+        / f"{reader.kind}-{quote_plus(reader.languages)}-{READER_VERSION}"
+        / f"{digest}-{rescan}.json.gz"
+    )
 
 
 def _read_and_prepare(

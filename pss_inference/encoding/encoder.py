@@ -58,7 +58,7 @@ class Encoder:
         self.manifest = read_manifest(self._folder)
         language_files(settings.languages)
         kind = "every-line" if settings.every_line else RECIPES[self.manifest.recipe].reader
-        self.reader = Reader(kind, settings.languages, settings.text_layer, self.manifest.narrowed)
+        self.reader = Reader(kind, settings.languages, settings.text_layer)
         self._gpu = choose_gpu(settings.device)
         self.size = settings.processes or usable_cores()
         self.observe: Callable[[str, float], None] = lambda stage, seconds: None

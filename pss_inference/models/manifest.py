@@ -28,7 +28,6 @@ class Manifest(BaseModel, frozen=True):
     recipe: RecipeName
     sha256: str  # Of the weights.
     review_below: float
-    narrowed: bool = True  # See `Reader.narrowed`.
     features: dict[str, tuple[FeatureGroup, ...]]  # What each network takes, in order.
 
     @property
@@ -50,7 +49,6 @@ class StoredModel:
         weights: Arrays,
         review_below: float,
         features: NetworkInputs | None = None,
-        narrowed: bool = True,
     ) -> Self:
         """Unless told otherwise, it takes all the features that this release computes."""
         packed = {name: np.ascontiguousarray(array) for name, array in weights.items()}
@@ -58,7 +56,6 @@ class StoredModel:
             recipe=recipe,
             sha256=hashlib.sha256(safetensors.numpy.save(packed)).hexdigest(),
             review_below=review_below,
-            narrowed=narrowed,
             features={name: (*own,) for name, own in (features or RECIPES[recipe].inputs).items()},
         )
         return cls(manifest, packed)
@@ -70,7 +67,7 @@ class StoredModel:
         old = self.manifest
         weights = {k: one for k, one in self.weights.items() if not k.startswith(without)} | changed
         review_below = max(old.review_below, least_review_below)
-        return self.of(old.recipe, weights, review_below, old.features, old.narrowed)
+        return self.of(old.recipe, weights, review_below, old.features)
 
     def save(self, folder: Path) -> None:
         folder.mkdir(parents=True, exist_ok=True)
@@ -110,8 +107,7 @@ def read_manifest(folder: Path | None) -> Manifest:
         if fields["format"] > FORMAT:
             raise PssError(f"model format {fields['format']} needs a later release of pss")
         if fields["format"] == 1:
-            features = format_1_features(fields["recipe"])
-            fields |= {"format": 2, "narrowed": False, "features": features}
+            fields |= {"format": 2, "features": format_1_features(fields["recipe"])}
         manifest = Manifest.model_validate(fields)
         recipe = RECIPES[manifest.recipe]
         check_available(manifest.features, recipe.inputs, recipe.optional)

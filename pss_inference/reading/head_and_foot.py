@@ -19,7 +19,7 @@ ELISION = " … "
 GLYPH_SAMPLE, GLYPH_SIDE = 400, 14
 
 
-def read_head_and_foot(sheet: Upright, every_line: bool, narrowed: bool) -> Reading:
+def read_head_and_foot(sheet: Upright, every_line: bool = False) -> Reading:
     """Retrieval asks for `every_line`. Arrays:
 
     - `image`: the upright sheet at a quarter of its size, ink as 255;
@@ -35,7 +35,7 @@ def read_head_and_foot(sheet: Upright, every_line: bool, narrowed: bool) -> Read
         whole = _choose(boxes, ink.shape[0])
         chosen = sorted(whole | _around_prose(boxes, ink.shape))
         pieces = [_pieces(layout.print, boxes[index], index in whole) for index in chosen]
-    texts = sheet.read([piece for line in pieces for piece in line], narrowed and not every_line)
+    texts = sheet.read([piece for line in pieces for piece in line])
     each = iter(texts)
     reads = [[next(each) for _ in line] for line in pieces]
     sure = [min(read.confidence for read in line) for line in reads]

@@ -57,5 +57,5 @@ def read_image(
     if reader.kind == "whole-page":
         reading = read_whole_page(sheet, reader.languages)
     else:
-        reading = read_head_and_foot(sheet, every_line, reader.narrowed)
+        reading = read_head_and_foot(sheet, every_line)
     return reading.model_copy(update={"has_separator_code": bool(codes)})

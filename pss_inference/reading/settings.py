@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
-READER_VERSION = 6  # Raise it when a reading changes: caches of readings are keyed by it.
+READER_VERSION = 5  # Raise it when a reading changes: caches of readings are keyed by it.
 LANGUAGES = "eng"  # Its Latin letters serve for other languages too: accents are dropped anyway.
 
 ReaderKind = Literal["head-and-foot", "every-line", "whole-page"]
@@ -17,6 +17,3 @@ class Reader:
     languages: str = LANGUAGES
     # Never in training or scoring, where having one would tell filed documents apart.
     text_layer: bool = False
-    # Whether head and foot are read from narrowed lines. That is quicker, but words come out a
-    # little differently, so each model says which it takes.
-    narrowed: bool = True

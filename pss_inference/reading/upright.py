@@ -38,14 +38,14 @@ class Upright:
     reader: LineReader
     layer: TextLayer | None
 
-    def read(self, boxes: Sequence[Box], narrowed: bool = False) -> list[Text]:
+    def read(self, boxes: Sequence[Box]) -> list[Text]:
         """From the text layer if OCR bears it out on a few long lines, and otherwise by OCR."""
         given = [self._from_layer(box) for box in boxes]
         long = [number for number, text in enumerate(given) if len(text) >= 15]
-        read = self._ocr(boxes, long[:: len(long) // _SPOT_CHECKS + 1], narrowed)
+        read = self._ocr(boxes, long[:: len(long) // _SPOT_CHECKS + 1])
         if read and all(fuzz.ratio(one.text, given[n]) >= 85 for n, one in read.items()):
             read = {n: Text(text, _LAYER_CONFIDENCE) for n, text in enumerate(given) if text}
-        read |= self._ocr(boxes, [n for n in range(len(boxes)) if n not in read], narrowed)
+        read |= self._ocr(boxes, [n for n in range(len(boxes)) if n not in read])
         return [read[n] for n in range(len(boxes))]
 
     def turn_to_show(self, texts: Sequence[Text]) -> int:
@@ -64,8 +64,8 @@ class Upright:
         further = turn_by_shapes(Image.fromarray(self.layout.print == 0), _DPI)
         return 0 if further is None else (90 * self.quarter_turns + further) % 360
 
-    def _ocr(self, boxes: Sequence[Box], chosen: Sequence[int], narrowed: bool) -> dict[int, Text]:
-        texts = self.reader.read_all([self._crop(boxes[number]) for number in chosen], narrowed)
+    def _ocr(self, boxes: Sequence[Box], chosen: Sequence[int]) -> dict[int, Text]:
+        texts = self.reader.read_all([self._crop(boxes[number]) for number in chosen])
         return dict(zip(chosen, texts, strict=True))
 
     def _crop(self, box: Box) -> Array:

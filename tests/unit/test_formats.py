@@ -8,7 +8,6 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from pss_inference.encoding.encoder import Encoder, Encoding
 from pss_inference.errors import PssError
 from pss_inference.models.default.comparison import compare
 from pss_inference.models.default.preparation import prepare
@@ -96,9 +95,8 @@ def model(adapted):
 
 
 @pytest.fixture(scope="module")
-def encoded(adapted):
-    with Encoder(Encoding(adapted, "cpu")) as encoder:
-        return [*encoder.encode_all((STACK, index) for index in range(10))]
+def encoded(model):
+    return model.encode([prepare(read_page(STACK, index, Reader())) for index in range(10)])
 
 
 def test_an_adapted_model_gives_the_probabilities_that_it_gave(model, encoded):

@@ -21,8 +21,6 @@ _WIDEST = 4000  # Pixels, once scaled. Only a streak or a rule is wider.
 UNSPACED = {"Han", "Hiragana", "Katakana", "Thai"}  # No spaces set their words apart.
 _LATIN = {"Latin", "Common", "Inherited"}  # With digits, punctuation and accents.
 _SURE = 90  # A line that is read with this confidence is tried in no other language.
-# Latin print that is made this much narrower reads sooner, and as well for the model's needs.
-_NARROWED = 0.8
 _STRAY_LETTERS = 10  # Of other scripts, such as the Greek of units, in a Latin alphabet.
 
 
@@ -53,9 +51,8 @@ class Recogniser:
         scripts = self.alphabet.scripts
         self.is_latin = sum(scripts[name] for name in scripts.keys() - _LATIN) < _STRAY_LETTERS
 
-    def read_all(self, inks: Sequence[Array], narrowed: bool) -> list[Text]:
-        share = _NARROWED if narrowed and self.is_latin else 1
-        lines = [self._scaled(_with_margins(ink), _WIDEST, share) for ink in inks]
+    def read_all(self, inks: Sequence[Array]) -> list[Text]:
+        lines = [self._scaled(_with_margins(ink), _WIDEST) for ink in inks]
         return [*map(self._text, self._recognise(self._file, lines))]
 
     def _text(self, odds: Array) -> Text:
@@ -73,9 +70,9 @@ class Recogniser:
         """(steps, codes), from a line with its margins. The steps are of equal width."""
         return self._recognise(self._file, [self._scaled(ink, sys.maxsize)])[0]
 
-    def _scaled(self, ink: Array, widest: int, share_of_width: float = 1) -> Array:
+    def _scaled(self, ink: Array, widest: int) -> Array:
         scale = self._height / ink.shape[0]
-        size = min(max(round(ink.shape[1] * scale * share_of_width), 3), widest), self._height
+        size = min(max(round(ink.shape[1] * scale), 3), widest), self._height
         ink = cv2.resize(
             ink, size, interpolation=cv2.INTER_AREA if scale < 0.7 else cv2.INTER_LINEAR
         )
@@ -97,12 +94,12 @@ class LineReader:
     def read(self, ink: Array) -> Text:
         return self.read_all([ink])[0]
 
-    def read_all(self, inks: Sequence[Array], narrowed: bool = False) -> list[Text]:
+    def read_all(self, inks: Sequence[Array]) -> list[Text]:
         """Each line in the first language that is sure of it, or else in the surest."""
         best = [Text("", -1)] * len(inks)
         for recogniser in self._recognisers:
             unsure = [number for number, text in enumerate(best) if text.confidence < _SURE]
-            texts = recogniser.read_all([inks[number] for number in unsure], narrowed)
+            texts = recogniser.read_all([inks[number] for number in unsure])
             for number, text in zip(unsure, texts, strict=True):
                 best[number] = max(best[number], text, key=lambda read: read.confidence)
         return best

@@ -1,7 +1,6 @@
 """Training the default model, from scratch or by adapting one."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from pathlib import Path
 
 from pss_inference.errors import PssError
@@ -25,6 +24,5 @@ def train(job: Job, files: Sequence[Path], reader: Reader) -> Trained:
     base = read_model(job.base_model)
     if base.manifest.recipe != "default":
         raise PssError(f"{job.base_model}: only a model of the default recipe can be adapted")
-    reader = replace(reader, narrowed=base.manifest.narrowed)
     model, trial = adapt(base, read_documents(files, reader, job.cache), job.seed, job.device)
     return Trained(model, str(trial), trial.figures)
