@@ -15,7 +15,7 @@ from pss_inference.reading.dirt import (
     without_borders_and_streaks,
 )
 from pss_inference.reading.lighting import DARKEST_PAPER, sharpened, smooth_shade, without_print
-from pss_inference.reading.sheet import is_narrow, pixels_for, resized, shrink
+from pss_inference.reading.sheet import is_narrow, resized, shrink
 
 # Contrast is the difference from the bare paper, in 200ths of its brightness, to fit in a byte.
 _PAPER = 200
@@ -93,7 +93,7 @@ class Surface:
     @cached_property
     def _pixels(self) -> Array:
         """Smoothed, so that a scanner's grain does not hide the palest marks."""
-        pixels = resized(pixels_for(self._grey, self._size[1]), *self._size)
+        pixels = resized(np.asarray(self._grey), *self._size)
         return cv2.GaussianBlur(pixels, (5, 5), 0.8)
 
     @cached_property

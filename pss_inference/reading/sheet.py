@@ -17,7 +17,6 @@ _PALE_TO_BLACK = 3
 _INSIDE_MARGINS = np.s_[150:-150, 170:-170]  # Clear of punch holes, staples and black edges.
 _NARROWEST = 0.55  # A till receipt is laid on the sheet, not stretched to it.
 _LONGEST = 4  # Widths. So much of a till receipt fits on the sheet at about 175 dpi.
-_STRIP = 128  # Rows.
 
 
 def to_sheet(grey: Image.Image, hairlines: bool = False) -> Array:
@@ -36,7 +35,7 @@ def fitted(grey: Image.Image) -> tuple[Array, int]:
         ratio = min(size[0] / grey.width, size[1] / grey.height)
         grey = grey.resize((round(grey.width * ratio) or 1, round(grey.height * ratio) or 1))
         grey = ImageOps.pad(grey, size, color=paper)
-    return resized(pixels_for(grey, size[1]), *size), paper
+    return resized(np.asarray(grey), *size), paper
 
 
 def _both_ends(grey: Image.Image) -> Image.Image:
@@ -74,16 +73,6 @@ def _darkest_print(pixels: Array, paper: int) -> int:
 
 def is_narrow(grey: Image.Image) -> bool:
     return min(grey.size) < _NARROWEST * max(grey.size)
-
-
-def pixels_for(grey: Image.Image, height: int) -> Array:
-    """The image's pixels, at half their size if that is still `height` or more."""
-    if grey.height < 2 * height:
-        return np.asarray(grey)
-    # A strip at a time, since copying out all of so large an image takes longer than halving it.
-    right, foot = grey.width // 2 * 2, grey.height // 2 * 2
-    boxes = ((0, top, right, min(top + _STRIP, foot)) for top in range(0, foot, _STRIP))
-    return np.vstack([halved(np.asarray(grey.crop(box))) for box in boxes])
 
 
 def halved(grey: Array) -> Array:

@@ -5,14 +5,12 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from PIL import Image
 
 from pss_inference.models.default.signature import BITS, PARTS, likeness_table
 from pss_inference.models.default.typeface import _squared_distances
 from pss_inference.reading.components import find_components
 from pss_inference.reading.dirt import Scale, without_borders_and_streaks
 from pss_inference.reading.layout import _neighbours, find_glyphs
-from pss_inference.reading.sheet import pixels_for, resized
 
 SEEDS, SIDES = st.integers(0, 999), st.integers(1, 40)
 
@@ -54,13 +52,6 @@ def test_a_glyphs_neighbour_is_the_nearest_even_in_a_far_corner(seed):
     centres = glyphs[:, :2] + glyphs[:, 2:] / 2
     apart = np.square(centres[:, None] - centres).sum(2)
     assert np.square(_neighbours(glyphs)[2]).sum(1).tolist() == np.sort(apart)[:, 1].tolist()
-
-
-@pytest.mark.parametrize("shape", [(199, 150), (200, 150), (517, 401)])
-def test_a_large_image_is_halved_in_strips_as_it_would_be_whole(shape):
-    grey = np.random.default_rng(0).integers(256, size=shape, dtype=np.uint8)
-    by_strips = resized(pixels_for(Image.fromarray(grey), 100), 77, 100)
-    np.testing.assert_array_equal(by_strips, resized(grey, 77, 100))
 
 
 @pytest.mark.parametrize("extra", range(4))
